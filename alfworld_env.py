@@ -1,0 +1,186 @@
+"""ALFWorld from pixels: the real TextWorld engine runs the game, and the agent gets a picture of it.
+
+The agent is given the goal, the picture, its candidates and whether its last action worked. All
+that the engine says stays under `truth`.
+
+    python evaluate.py --env alfworld --agent expert
+"""
+
+import random
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import alfworld
+from alfworld.gen import constants
+
+from core.errors import UserError
+from worlds import games, sketch
+from worlds.engine import Engine
+from worlds.expert import Expert, new_wording
+
+OFFICIAL = ("train", "held_back", "valid_seen", "valid_unseen")
+OBJECTS = {name.lower() for name in constants.OBJECTS} - {name.lower() for name in constants.STATIC_RECEPTACLES}
+LAMPS = {name.lower() for name in constants.VAL_ACTION_OBJECTS["Toggleable"]}
+OPENABLE = {name.lower() for name in constants.OPENABLE_CLASS_LIST}
+
+
+def type_of(name: str) -> str:
+    return name.split()[0]  # "mug 2" -> "mug"
+
+
+class AlfWorld:
+    def __init__(
+        self, candidates: str = "open", games: str = "auto", max_steps: int = 50, skip_idle: bool = True, seed: int = 0
+    ) -> None:
+        self.open, self.max_steps, self.skip_idle, self.seed = candidates == "open", max_steps, skip_idle, seed
+        self.data = Path(alfworld.ALFWORLD_DATA).expanduser()
+        self.official = games == "official" or (games == "auto" and (self.data / "json_2.1.1").is_dir())
+        self.eval_split = "valid_unseen" if self.official else "generated_eval"
+        self.engine = Engine()
+
+    def tasks(self, split: str) -> list[str]:
+        """Ids in a fixed order. `held_back` is a fixed twentieth of the official train games, left out of `train`."""
+        if split == "train" and not self.official:
+            split = "generated_train"
+        if split in games.GENERATED:
+            return games.generated(split, self.seed)
+        if split not in OFFICIAL:
+            raise UserError(f"ALFWorld has no split '{split}'. Use one of {', '.join([*OFFICIAL, *games.GENERATED])}.")
+        folder = "train" if split == "held_back" else split
+        tasks = games.official(self.data, folder)
+        if not tasks:
+            raise UserError(
+                f"no official {folder} games in {self.data / 'json_2.1.1'}. Run `alfworld-download`, or point "
+                "ALFWORLD_DATA at the folder that it made."
+            )
+        if folder == "train":  # trials of one task stay on one side
+            return [t for t in tasks if (zlib.crc32(t.split("/")[1].encode()) % 20 == 0) == (split == "held_back")]
+        return list(tasks)
+
+    def task_type(self, task: str) -> str:
+        return games.TASK_TYPES[games.parse(task).type]
+
+    def source(self, split: str) -> str:
+        if split in games.GENERATED or (split == "train" and not self.official):
+            return "generated games (not ALFWorld's official ones), sketch view"
+        return "official games, sketch view"
+
+    def reset(self, task: str) -> dict[str, Any]:
+        self.engine.start(games.load(self.data, task))
+        self.spot = dict(self.engine.facts("receptacleatlocation"))  # receptacle -> where one stands to face it
+        self.t, self.facing, self.held = 0, "", ""
+        self.opened: set[str] = set()  # by the agent
+        self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
+        self.teacher = Expert(games.parse(task), self.engine, random.Random(f"{self.seed} {task}"), self.skip_idle)
+        self.advice = self.teacher.advise("look", self.engine.text)
+        return self._observe(worked=True)
+
+    def step(self, action: str) -> dict[str, Any]:
+        command = self._command(action) if self.open else action
+        worked = self.engine.send(command)
+        self.t += 1
+        if worked:
+            before = self.facing
+            self._track(command)
+            told = command if self.facing == before else command.replace("examine", "go to")
+            self.advice = self.teacher.advise(told, self.engine.text)
+            if self.advice == f"go to {self.facing}" and self._is_open() is False:
+                self.advice = f"open {self.facing}"  # after `cool` at a shut fridge it forgets where it stands
+        return self._observe(worked)
+
+    def expert(self) -> str | None:
+        """The expert's next action, as one of the candidates; None if it has none to offer."""
+        if self.advice is None:
+            return None
+        verb, name = self.advice.split()[0], " ".join(self.advice.split()[1:3])
+        if self.open:
+            verb = "put" if verb == "move" else verb
+            action = self.advice if verb in ("go", "open", "close") else f"{verb} {type_of(name)}"
+            return action if action in self._candidates() else None
+        commands = {new_wording(command): command for command in self.engine.admissible}
+        return commands.get(self.advice) or commands.get(self.advice.replace("go to", "examine"))
+
+    def _candidates(self) -> list[str]:
+        """The open list reads only the goal, the room's receptacles and the agent's own successful actions."""
+        if not self.open:
+            return list(self.engine.admissible)
+        named = [word for word in self.engine.goal.split() if word in OBJECTS]
+        actions = [f"go to {name}" for name in sorted(self.spot) if name != self.facing]
+        if self.facing and type_of(self.facing) in OPENABLE:
+            actions.append(f"{'close' if self.facing in self.opened else 'open'} {self.facing}")
+        if self.held:
+            actions += [f"{verb} {type_of(self.held)}" for verb in ("put", "clean", "heat", "cool")]
+        else:
+            actions += [f"take {name}" for name in named if name not in LAMPS]
+        return actions + [f"use {name}" for name in named if name in LAMPS]
+
+    def _command(self, action: str) -> str:
+        """The engine's first command that does an open action at the faced receptacle, or "" if none does."""
+        if action not in self._candidates():
+            return ""
+        verb, _, name = action.partition(" ")
+        if verb == "go":  # the engine cannot walk between receptacles that share a spot, but it can turn to one
+            return action if action in self.engine.admissible else action.replace("go to", "examine")
+        if verb in ("open", "close"):
+            return action
+        wanted = {
+            "take": [f"take {thing} from {self.facing}" for thing in self._visible() if type_of(thing) == name],
+            "use": [f"use {thing}" for thing in self._visible() if type_of(thing) == name],
+            "put": [f"move {self.held} to {self.facing}", f"put {self.held} in/on {self.facing}"],
+        }.get(verb, [f"{verb} {self.held} with {self.facing}"])
+        return next((command for command in wanted if command in self.engine.admissible), "")
+
+    def _track(self, command: str) -> None:
+        """Receptacles share spots, so the engine doesn't know which is faced: it is the last one named."""
+        verb, names = command.split()[0], re.findall(r"[a-z]+ \d+", command)
+        if names and names[-1] in self.spot:
+            self.facing = names[-1]
+        if verb == "open":
+            self.opened.add(self.facing)
+        elif verb == "close":
+            self.opened.discard(self.facing)
+        elif verb == "take":
+            self.held, self.moved[names[0]] = names[0], ""
+        elif verb in ("move", "put"):
+            self.held, self.moved[names[0]] = "", self.facing
+
+    def _is_open(self) -> bool | None:
+        if (self.facing,) not in self.engine.facts("openable"):
+            return None
+        return (self.facing,) in self.engine.facts("opened")
+
+    def _visible(self) -> list[str]:
+        """The engine can list one object in several receptacles, and forgets only the one it was taken from."""
+        if self._is_open() is False:
+            return []
+        here = [thing for thing, place in self.engine.facts("inreceptacle") if place == self.facing]
+        return [thing for thing in here if self.moved.get(thing, self.facing) == self.facing]
+
+    def _observe(self, worked: bool) -> dict[str, Any]:
+        won, is_open, visible = self.engine.won, self._is_open(), [type_of(thing) for thing in self._visible()]
+        facing, held = (type_of(name) if name else None for name in (self.facing, self.held))
+        door = {None: "", True: "open ", False: "closed "}[is_open]
+        scene = (
+            f"{door}{facing or 'room'}: {', '.join(sorted(set(visible))) or 'nothing'}."
+            + f" Holding {held}." * bool(held)
+        )
+        truth = {
+            "text": self.engine.text,
+            "scene": scene,
+            "facing": facing,
+            "open": is_open,
+            "visible": visible,
+            "held": held,
+        }
+        return {
+            "goal": self.engine.goal,
+            "views": [{"name": "front", "image": sketch.draw(facing, is_open, visible, held)}],
+            "candidates": self._candidates(),
+            "worked": worked,
+            "reward": float(won),
+            "won": won,
+            "timed_out": not won and self.t >= self.max_steps,
+            "truth": truth,
+        }

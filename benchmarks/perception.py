@@ -1,0 +1,107 @@
+"""Describe, ask, answer and merge on 16 distinct frames, against the plain algorithm and the description alone.
+
+Every reply runs to a fixed length. Each side is warmed up on another frame, and the cache is cold.
+
+    python -m benchmarks.perception
+"""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import dqa
+import perceive
+from benchmarks.common import agree, distinct_steps, hardware, timed, verdict
+from core import images, models
+from core.config import Config
+from core.records import Step
+from core.run import Run
+
+LENGTHS = {
+    "describe.tokens": 64,
+    "dqa.ask_tokens": 32,
+    "dqa.max_questions": 3,
+    "dqa.answer_tokens": 24,
+    "dqa.merge_tokens": 64,
+}
+SPARE_QUESTIONS = "\nDo you see a mug?\nDo you see a drawer?\nDo you see a lamp?"
+
+
+def three_questions(llm: dqa.LLM) -> dqa.LLM:
+    """Tops up each reply to the request for questions, so that every frame gets exactly three."""
+    return lambda chats, n: [reply + SPARE_QUESTIONS * (n == LENGTHS["dqa.ask_tokens"]) for reply in llm(chats, n)]
+
+
+def at_fixed_lengths(perception: perceive.Perception) -> Any:
+    """Describe, ask, answer and merge, as the stages do."""
+    perception.vlm.model.exact_length = perception.llm.model.exact_length = True
+    llm = three_questions(perception.llm)
+    return lambda steps: dqa.refine(perception.describe(steps), llm, perception.answer, perception.asking)
+
+
+class Plain:
+    """Algorithm 1 as anyone would first write it: stock models, and one `generate` for each call."""
+
+    def __init__(self, cfg: Config) -> None:
+        device = models.pick_device(cfg.device)
+        self.cfg, dtype = cfg, models.pick_dtype(cfg.vlm.dtype, device)
+        self.vlm, self.processor = models.load(cfg.vlm.name, device, dtype, vision=True)
+        self.llm, self.tokenizer = models.load(cfg.reasoner.name, device, dtype)
+        self.processor.image_processor.do_image_splitting = False
+
+    def generate(self, model: Any, reader: Any, chat: list[Any], tokens: int) -> str:
+        inputs = reader.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+        ).to(model.device)
+        output = model.generate(**inputs, do_sample=False, min_new_tokens=tokens, max_new_tokens=tokens)
+        return str(reader.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
+
+    def look(self, frames: list[Any], prompts: list[str], tokens: int) -> list[str]:
+        contents = [
+            [{"type": "image", "image": images.read(frame)}, {"type": "text", "text": prompt}]
+            for frame, prompt in zip(frames, prompts, strict=True)
+        ]
+        return [self.generate(self.vlm, self.processor, [{"role": "user", "content": c}], tokens) for c in contents]
+
+    def think(self, chats: list[Any], tokens: int) -> list[str]:
+        return [self.generate(self.llm, self.tokenizer, chat, tokens) for chat in chats]
+
+    def __call__(self, steps: list[Step]) -> list[Step]:
+        described = perceive.describe(steps, self.look, **self.cfg.describe)
+        return dqa.refine(described, three_questions(self.think), self.look, dqa.Settings(**self.cfg.dqa))
+
+
+def texts(step: Step) -> list[str]:
+    view = step["views"][0]
+    return [view["description"], *(text for pair in view["qa"] for text in pair.values()), view["scene"]]
+
+
+def main() -> None:
+    cfg = Config(Run(__doc__).cfg | LENGTHS | {"cache": None})
+    hardware()
+    with tempfile.TemporaryDirectory() as frames, torch.no_grad():
+        warm_up, *steps = distinct_steps(cfg, 17, Path(frames))
+        seconds, results = {}, {}
+        for side in ("description", "ours", "plain"):
+            if side == "plain":
+                work: Any = Plain(cfg)
+            else:
+                whole = at_fixed_lengths(perception := perceive.Perception(cfg))
+                work = whole if side == "ours" else perception.describe
+            work([warm_up])
+            seconds[side], results[side] = timed(lambda: work(steps))  # noqa: B023
+            print(f"{side}: {seconds[side] / len(steps):.2f} s a frame", flush=True)
+
+    same = sum(texts(a) == texts(b) for a, b in zip(results["ours"], results["plain"], strict=True))
+    print(f"all eight texts are identical on {same} of {len(steps)} frames")
+    # One near-tie changes the rest of a frame's texts, and bfloat16 has many.
+    exact = models.pick_dtype(cfg.vlm.dtype, models.pick_device(cfg.device)) == torch.float32
+    agree(same >= len(steps) - 1 or not exact, "the texts")
+    verdict("plain / ours", seconds["plain"] / seconds["ours"], at_least=3)
+    verdict("ours / description alone", seconds["ours"] / seconds["description"], at_most=2)
+
+
+if __name__ == "__main__":
+    main()

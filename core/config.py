@@ -1,0 +1,136 @@
+"""config.yaml, then the preset, then --config, then key=value. Every value is checked here, once."""
+
+import difflib
+import math
+import string
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from core.errors import UserError
+
+ROOT = Path(__file__).resolve().parent.parent
+CHOICES = {
+    "device": ("auto", "cuda", "mps", "cpu"),
+    "perception": ("dqa", "raw", "blind", "oracle"),
+    "alfworld.games": ("auto", "official", "generated"),
+    "alfworld.candidates": ("open", "admissible"),
+    **dict.fromkeys(("vlm.dtype", "reasoner.dtype", "policy.dtype"), ("auto", "float32", "bfloat16")),
+    "bc.schedule": ("one_cycle", "constant"),
+}
+SLOTS = {
+    "dqa.ask_prompt": ("description", "goal"),
+    "dqa.answer_prompt": ("question",),
+    "dqa.merge_prompt": ("description", "qa"),
+    "policy.prompt": ("goal", "history", "scene"),
+}
+MAY_BE_NULL = ("cache", "collect.games", "vlm.url", "reasoner.url")
+MAY_BE_ZERO = ("seed", "data_seed", "served.retries", "policy.history", "ppo.value_warmup", "dqa.max_questions")
+
+
+class Config(dict[str, Any]):
+    """A dict of dotted keys that also reads as attributes: cfg["bc.lr"] is cfg.bc.lr."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        section = {key.removeprefix(f"{name}."): value for key, value in self.items() if key.startswith(f"{name}.")}
+        if not section:
+            raise AttributeError(name)
+        return Config(section)
+
+    def only(self, *names: str) -> dict[str, Any]:
+        """The named keys and sections."""
+        return {key: value for key, value in self.items() if key in names or key.split(".")[0] in names}
+
+    def nested(self) -> dict[str, Any]:
+        names = dict.fromkeys(key.split(".")[0] for key in self)
+        return {name: self[name] if name in self else dict(getattr(self, name)) for name in names}
+
+
+def load(preset: str = "quick", file: str | None = None, overrides: Iterable[str] = ()) -> tuple[Config, set[str]]:
+    """The resolved config, and which of its keys the user set."""
+    tree = _read(ROOT / "config.yaml")
+    presets = tree.pop("presets")
+    if preset not in presets:
+        raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets)}.")
+    defaults, given = _flatten(tree), _flatten(presets[preset])
+    if file:
+        given |= _flatten({k: v for k, v in _read(Path(file).expanduser()).items() if k != "presets"})
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise UserError(f"'{override}' is neither an option nor a setting. Write a setting as key=value.")
+        is_text = isinstance(defaults.get(key), str) and not (key in MAY_BE_NULL and text == "null")
+        given[key] = text if is_text else _parse(text, f"the value of {key}")
+    for key in [key for key in given if key.startswith("env_args.")]:
+        given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
+    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in given.items()})
+    for key, slots in SLOTS.items():
+        _check_prompt(key, cfg[key], slots, cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None)
+    return cfg, set(given)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        tree = _parse(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise UserError(f"cannot read the config {path} ({error.strerror}). Check the path after --config.") from None
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} is not a set of `key: value` lines. Lay it out like config.yaml.")
+    return tree
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}," if mark else ""
+        raise UserError(f"{where}{line} is not valid YAML ({getattr(error, 'problem', error)}). Mend it.") from None
+
+
+def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        is_section = isinstance(value, dict) and key != "env_args"
+        flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat
+
+
+def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
+    if key not in defaults:
+        same_end = [known for known in defaults if known.endswith(f".{key}")]
+        nearest = (same_end or difflib.get_close_matches(key, defaults, 1, cutoff=0))[0]
+        raise UserError(f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml lists them all.")
+    if value is None and key in MAY_BE_NULL:
+        return None
+    kind = str if defaults[key] is None else type(defaults[key])
+    if kind is float and type(value) in (int, str):
+        with suppress(ValueError, OverflowError):
+            value = float(value)  # YAML reads 1e-4 as text
+    if type(value) is not kind:
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a [list]"}
+        raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
+    if kind in (int, float) and not (least := int(kind is int and key not in MAY_BE_ZERO)) <= value < math.inf:
+        raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
+    if key in CHOICES and value not in CHOICES[key]:
+        raise UserError(f"{key} is '{value}'. Use one of {', '.join(CHOICES[key])}.")
+    if key.endswith(".url") and (not value.startswith(("http://", "https://")) or "@" in value or "?" in value):
+        raise UserError(f"{key} must look like http://HOST:PORT/v1, with no key in it. A key goes in $PRISM_API_KEY.")
+    return value
+
+
+def _check_prompt(key: str, prompt: str, slots: tuple[str, ...], examples: list[Any] | None) -> None:
+    try:
+        prompt.format(**dict.fromkeys(slots, ""))
+    except (KeyError, IndexError, ValueError, AttributeError):
+        names = ", ".join(f"{{{slot}}}" for slot in slots)
+        raise UserError(f"{key} has an unknown slot. Use only {names}, and double any other brace.") from None
+    needed = {"reply", *(slot for _, slot, _, _ in string.Formatter().parse(prompt) if slot)}
+    for example in examples or []:
+        if not isinstance(example, dict) or not all(isinstance(example.get(name), str) for name in needed):
+            raise UserError(f"an example for {key} is incomplete. Give each one text for {', '.join(sorted(needed))}.")

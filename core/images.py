@@ -1,0 +1,50 @@
+"""Reading images as a viewer would show them, and storing frames under the hash of their pixels."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from core.errors import UserError
+
+
+@contextmanager
+def _open(path: str | Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as file:
+            yield file
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = "no such file" if isinstance(error, FileNotFoundError) else str(error)
+        raise UserError(f"cannot read the image {path} ({cause}). Give a whole PNG or JPEG file.") from None
+
+
+def check(path: str | Path) -> None:
+    """Much quicker than reading it, and finds most faults."""
+    with _open(path) as file:
+        file.verify()
+
+
+def read(path: str | Path) -> Image.Image:
+    with _open(path) as file:
+        image = ImageOps.exif_transpose(file)
+    if image.mode.startswith("I;16"):
+        image = image.convert("I").point(lambda value: value / 257)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def digest(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()[:24]
+
+
+def store(image: Image.Image, folder: Path) -> str:
+    path = folder.resolve() / f"{digest(image)}.png"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        image.save(scratch := path.with_suffix(f".{os.getpid()}.tmp"), "PNG")
+        scratch.replace(path)
+    return str(path)

@@ -1,0 +1,125 @@
+"""Frozen models in this process. Each answers a batch of chats greedily, with any LoRA adapter off."""
+
+import os
+from contextlib import nullcontext
+from typing import Any
+
+import safetensors.torch
+import torch
+from PIL import Image
+from torch import Tensor
+
+from core import decode
+from core.cache import Cache
+
+Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has "image" and its "digest"
+
+
+class LocalLLM:
+    def __init__(self, model: Any, tokenizer: Any, batch: int) -> None:
+        self.model, self.tokenizer, self.batch = model, tokenizer, batch
+        self.decoder = decode.Decoder(model, keep=2 * batch) if decode.supports(model) else None
+        ends = model.generation_config.eos_token_id
+        self.ends = sorted({*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None})
+        self.exact_length = False  # for benchmarks: every reply runs to max_tokens
+
+    def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
+        order = sorted(range(len(chats)), key=lambda i: sum(len(message["content"]) for message in chats[i]))
+        replies = {}
+        with torch.no_grad(), getattr(self.model, "disable_adapter", nullcontext)():
+            for start in range(0, len(order), self.batch):
+                rows = order[start : start + self.batch]
+                batch = [chats[i] for i in rows]
+                if self.decoder:
+                    prefixes, suffixes = self.split(batch, self.decoder)
+                    tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length)
+                else:
+                    tokens = self.generate(batch, max_tokens)
+                replies.update(zip(rows, self.tokenizer.batch_decode(tokens, skip_special_tokens=True), strict=True))
+        return [replies[i] for i in range(len(chats))]
+
+    def render(self, chat: Chat) -> str:
+        return self.tokenizer.apply_chat_template(
+            chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+
+    def encode(self, text: str) -> list[int]:
+        return self.tokenizer(text, add_special_tokens=False)["input_ids"]
+
+    def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
+        """The prefix is all that comes before the text of the last message."""
+        prefixes, suffixes = [], []
+        for chat in chats:
+            tokens = self.encode(self.render(chat))
+            blank = self.encode(self.render([*chat[:-1], chat[-1] | {"content": ""}]))
+            shared = max(1, len(os.path.commonprefix([tokens[:-1], blank])))
+            prefixes.append(tuple(tokens[:shared]))
+            suffixes.append(tokens[shared:])
+        return decoder.read(prefixes, lambda new: [decoder.embed(tokens) for tokens in new]), suffixes
+
+    def inputs(self, chats: list[Chat]) -> Any:
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        texts = [self.render(chat) for chat in chats]
+        return self.tokenizer(texts, add_special_tokens=False, padding=True, padding_side="left", return_tensors="pt")
+
+    def generate(self, chats: list[Chat], max_tokens: int) -> list[list[int]]:
+        """The path for any architecture: left padding, and nothing shared."""
+        inputs = self.inputs(chats).to(self.model.device)
+        output = self.model.generate(
+            **inputs,
+            max_new_tokens=max_tokens,
+            min_new_tokens=max_tokens * self.exact_length,
+            do_sample=False,
+            repetition_penalty=1.0,
+            eos_token_id=self.ends,
+            pad_token_id=self.ends[0],
+        )
+        return output[:, inputs["input_ids"].shape[1] :].tolist()
+
+
+class LocalVLM(LocalLLM):
+    """The vision encoder is most of the cost, so its output goes in the cache, and each frame meets it once."""
+
+    def __init__(self, model: Any, processor: Any, batch: int, cache: Cache, identity: Any) -> None:
+        super().__init__(model, processor.tokenizer, batch)
+        self.processor, self.cache, self.identity = processor, cache, identity
+        processor.image_processor.do_image_splitting = False  # or one frame becomes a thousand tokens
+        processor.tokenizer.padding_side = "left"
+        self.image_token = self.tokenizer.convert_ids_to_tokens(model.config.image_token_id)
+
+    def render(self, chat: Chat) -> str:
+        content = [{"type": "image"}, {"type": "text", "text": chat[-1]["content"].replace(self.image_token, "")}]
+        return self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+
+    def inputs(self, chats: list[Chat]) -> Any:
+        texts, images = [self.render(chat) for chat in chats], [[chat[-1]["image"]] for chat in chats]
+        has_bos = texts[0].startswith(self.tokenizer.bos_token or "\0")
+        inputs = self.processor(
+            text=texts, images=images, padding=True, add_special_tokens=not has_bos, return_tensors="pt"
+        )
+        return inputs.to(self.model.dtype)
+
+    def after_image(self, chat: Chat) -> list[int]:
+        return self.encode(self.image_token + self.render(chat).rpartition(self.image_token)[2])[1:]
+
+    def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
+        """The prefix is all up to the end of the image."""
+        images = {chat[-1]["digest"]: chat[-1]["image"] for chat in chats}
+
+        def embeddings(digests: list[str]) -> list[Tensor]:
+            keys = [[self.identity, "image", digest] for digest in digests]
+            blobs = self.cache.fetch(keys, lambda missing: [self.see(images[digests[i]], decoder) for i in missing])
+            return [safetensors.torch.load(blob)["prefix"].to(self.model.device) for blob in blobs]
+
+        return decoder.read([chat[-1]["digest"] for chat in chats], embeddings), [self.after_image(c) for c in chats]
+
+    def see(self, image: Image.Image, decoder: decode.Decoder) -> bytes:
+        chat = [{"role": "user", "content": "?", "image": image}]
+        inputs = self.inputs([chat]).to(self.model.device)
+        tokens = inputs["input_ids"][0, : -len(self.after_image(chat))]
+        features = self.model.get_image_features(**{k: v for k, v in inputs.items() if k.startswith("pixel")})
+        prefix = decoder.embed(tokens.tolist())  # [tokens, width]
+        prefix[tokens == self.model.config.image_token_id] = torch.cat(list(features.pooler_output)).view(
+            -1, prefix.shape[1]
+        )
+        return safetensors.torch.save({"prefix": prefix.cpu()})

@@ -1,0 +1,98 @@
+"""Finding and loading pretrained models, on the device and in the dtype that suit this machine."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+
+from core.errors import UserError
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind, present in found.items() if present)
+    if not found[name]:
+        raise UserError(f"device={name}, but torch finds no such device here. Use device=auto.")
+    return torch.device(name, int(os.environ.get("LOCAL_RANK", 0))) if name == "cuda" else torch.device(name)
+
+
+def pick_dtype(name: str, device: torch.device, trained: bool = False) -> torch.dtype:
+    """bfloat16 where the hardware computes in it. It moves log-probs, so a CPU always trains in float32."""
+    if name != "auto":
+        return {"float32": torch.float32, "bfloat16": torch.bfloat16}[name]
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and not trained and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def version(name: str) -> str:
+    """What pins a model's weights, found without loading them: the hub's commit, or a folder's sizes and dates."""
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file():
+        return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.iterdir())])
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, "config.json")).parent.name
+    except (OSError, ValueError, huggingface_hub.errors.HfHubHTTPError) as error:
+        raise UserError(
+            f"cannot get the model '{name}' ({type(error).__name__}). Give a model folder or a Hugging Face id; "
+            "a gated model needs `hf auth login`, and a first use needs the network."
+        ) from None
+
+
+def load(name: str, device: torch.device, dtype: torch.dtype, vision: bool = False) -> tuple[Any, Any]:
+    """A causal LM and its tokenizer, or a VLM and its processor."""
+    version(name)
+    path = os.path.expanduser(name)
+    auto: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
+    try:
+        model = auto.from_pretrained(path, dtype=dtype, device_map=device, trust_remote_code=False)
+        reader: Any = transformers.AutoProcessor if vision else transformers.AutoTokenizer
+        return model.eval().requires_grad_(False), reader.from_pretrained(path, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        kind = "vision-language" if vision else "causal language"
+        cause = str(error).splitlines()[0][:200]
+        raise UserError(f"cannot load '{name}' as a {kind} model ({cause}). Name a model of that kind.") from None
+
+
+class PackedLinear(torch.nn.Module):
+    """float32 arithmetic over frozen weights stored in float16, which holds a bfloat16 checkpoint all but exactly.
+
+    Decoding on a CPU waits for memory, so half the bytes in the kernel's own layout is about twice as fast.
+    """
+
+    def __init__(self, linear: torch.nn.Linear, trained: bool) -> None:
+        super().__init__()
+        prepack = torch.ops.quantized.linear_prepack_fp16
+        self.packed = prepack(linear.weight, linear.bias)
+        self.transposed = prepack(linear.weight.T.contiguous(), None) if trained else None
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return Product.apply(x, self) if x.requires_grad else torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
+
+
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, layer: PackedLinear) -> torch.Tensor:
+        ctx.transposed = layer.transposed
+        return torch.ops.quantized.linear_dynamic_fp16(x, layer.packed)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return torch.ops.quantized.linear_dynamic_fp16(gradients[0], ctx.transposed), None
+
+
+def pack(model: Any, trained: bool = False) -> None:
+    """Speed up a float32 model on an x86 CPU, in place, leaving LoRA's layers alone. Elsewhere this does nothing."""
+    if model.device.type == "cpu" and model.dtype == torch.float32 and torch.backends.quantized.engine == "x86":
+        for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
+            if "lora_" not in name and not name.endswith("base_layer"):
+                model.set_submodule(name, PackedLinear(model.get_submodule(name), trained))

@@ -1,0 +1,124 @@
+"""Making environments, choosing their tasks, and playing many episodes in step."""
+
+import importlib.util
+import itertools
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from core import images
+from core.config import Config
+from core.errors import UserError
+from core.records import Step
+
+
+@dataclass
+class Episode:
+    task: str
+    env: Any
+    now: Step = field(default_factory=dict)  # the step that awaits an action; at the end, the last state
+    steps: list[Step] = field(default_factory=list)  # those that have one
+    won: bool = False
+    timed_out: bool = False
+    over: bool = False
+    error: str | None = None
+
+
+def make_env(cfg: Config) -> Any:
+    if cfg.env == "alfworld":
+        return importlib.import_module("alfworld_env").AlfWorld(seed=cfg.data_seed, **cfg.alfworld)
+    file, _, name = cfg.env.rpartition(":")
+    path = Path(file).expanduser().resolve()
+    spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
+    if not (spec and spec.loader):
+        raise UserError(f"there is no environment '{cfg.env}'. Use --env alfworld, or --env FILE.py:Class.")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if not hasattr(module, name):
+        raise UserError(f"{file} has no class '{name}'. Use --env FILE.py:Class.")
+    return getattr(module, name)(**cfg.env_args)
+
+
+def task_type(env: Any, task: str) -> str:
+    return env.task_type(task) if hasattr(env, "task_type") else "all"
+
+
+def source(env: Any, split: str) -> str:
+    return env.source(split) if hasattr(env, "source") else type(env).__name__
+
+
+def sample(env: Any, split: str, limit: int | None, seed: int) -> list[str]:
+    """The whole split in its own order, or a seeded sample that takes each task type in turn."""
+    tasks = list(env.tasks(split))
+    if not tasks:
+        raise UserError(f"the split '{split}' has no tasks. Choose another with --split.")
+    if limit is None or limit >= len(tasks):
+        return tasks
+    by_type: dict[str, list[str]] = {}
+    for task in random.Random(seed).sample(tasks, len(tasks)):
+        by_type.setdefault(task_type(env, task), []).append(task)
+    return [task for turn in itertools.zip_longest(*by_type.values()) for task in turn if task is not None][:limit]
+
+
+def outcome(episode: Episode) -> dict[str, Any]:
+    """A line of episodes.jsonl."""
+    line = {"episode": episode.task, "task_type": task_type(episode.env, episode.task), "goal": episode.now.get("goal")}
+    line |= {"won": episode.won, "timed_out": episode.timed_out, "steps": len(episode.steps)}
+    return line | ({"error": episode.error} if episode.error else {})
+
+
+def expert(episodes: list[Episode]) -> list[str | None]:
+    if not hasattr(episodes[0].env, "expert"):
+        raise UserError("this environment has no expert(). Add one, or train without it: train_ppo.py ppo.init=none.")
+    return [episode.env.expert() for episode in episodes]
+
+
+def play(
+    envs: Sequence[Any], tasks: Iterable[str], act: Callable[[list[Episode]], Sequence[str | None]], frames: Path
+) -> Iterator[Episode]:
+    """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`.
+
+    An action of None gives up. A game that raises is a lost episode, with its `error`.
+    """
+    waiting, idle, live = iter(tasks), list(envs), list[Episode]()
+    while True:
+        for task in itertools.islice(waiting, len(idle)):
+            live.append(Episode(task, idle.pop()))
+            _advance(live[-1], None, frames)
+        if not live:
+            return
+        if playing := [episode for episode in live if not episode.over]:
+            for episode, action in zip(playing, act(playing), strict=True):
+                if action is None:
+                    episode.over = True
+                else:
+                    _advance(episode, action, frames)
+        idle += [episode.env for episode in live if episode.over]
+        yield from (episode for episode in live if episode.over)
+        live = [episode for episode in live if not episode.over]
+
+
+def _advance(episode: Episode, action: str | None, frames: Path) -> None:
+    try:
+        seen = episode.env.reset(episode.task) if action is None else episode.env.step(action)
+    except Exception as error:
+        episode.over, episode.error = True, f"{type(error).__name__}: {error}"
+        tqdm.write(f"warning: {episode.task} counts as lost, because it raised {episode.error}", sys.stderr)
+        return
+    if action is not None:
+        outcome = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
+        episode.steps.append(episode.now | outcome)
+    views = [dict(view) for view in seen["views"]]
+    for view in views:
+        if "image" in view:
+            image = images.read(view["image"]) if isinstance(view["image"], str | Path) else view["image"]
+            view["image"] = images.store(image, frames)
+    episode.now = {"episode": episode.task, "t": len(episode.steps), "goal": seen["goal"], "views": views}
+    episode.now |= {"candidates": list(seen["candidates"]), "truth": seen.get("truth", {})}
+    episode.won, episode.timed_out = bool(seen["won"]), bool(seen["timed_out"])
+    episode.over = episode.won or episode.timed_out or bool(seen.get("lost")) or not seen["candidates"]

@@ -1,0 +1,109 @@
+"""Steps as JSONL, streamed. In a file, image paths are relative to it; in memory, they are absolute."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from core.errors import UserError
+
+Step = dict[str, Any]
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+
+
+def is_images(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def image_files(path: Path) -> list[Path]:
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    files = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")]
+    if not files:
+        raise UserError(f"there are no images in {path}. Give a JSONL file, an image or a folder of images.")
+    return files
+
+
+def read(path: Path, needs: Sequence[str] = (), goal: str | None = None) -> Iterator[Step]:
+    """The steps of a JSONL file, or one for each image. `needs` names keys, or `views.KEY`, that each must have."""
+    given = {"goal": goal} if goal else {}
+    if is_images(path):
+        for file in image_files(path):
+            yield _step({"image": file.name} | given, file.parent, needs, str(file))
+        return
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            where = f"{path}, line {number}"
+            try:
+                text = line.decode("utf-8-sig").strip()
+                record = json.loads(text) if text else None
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", error)
+                raise UserError(f"{where} is not JSON in UTF-8 ({cause}). Mend or remove that line.") from None
+            if text and not isinstance(record, dict):
+                raise UserError(f"{where} is not a JSON object. Write one {{...}} step on each line.")
+            if record is not None:
+                yield _step(record | given, path.parent, needs, where)
+
+
+def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
+    if "views" not in step and "image" in step:
+        step["views"] = [{"name": "front"} | {k: step.pop(k) for k in ("image", "description", "scene") if k in step}]
+    views = step.get("views")
+    if not (views and isinstance(views, list) and all(isinstance(view, dict) for view in views)):
+        raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
+    for need in needs:
+        key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
+        values = [holder.get(key) for holder in holders]
+        if key == "candidates":
+            values = values[0] if isinstance(values[0], list) and step.get("action") in values[0] else [None]
+        if not all(isinstance(value, str) for value in values):
+            what = "list of candidates that includes its action" if key == "candidates" else f'"{key}" text'
+            raise UserError(f"{where} has no {what}. Add it, or give the file that the previous stage wrote.")
+    for view in views:
+        if isinstance(view.get("image"), str):
+            view["image"] = os.path.normpath(folder.resolve() / os.path.expanduser(view["image"]))
+    return step
+
+
+def relative(step: Step, folder: Path) -> Step:
+    """`step` as it is written in a file in `folder`."""
+    views = [dict(view) for view in step["views"]]
+    for view in views:
+        if isinstance(view.get("image"), str):
+            view["image"] = Path(os.path.relpath(view["image"], folder.resolve())).as_posix()
+    return step | {"views": views}
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole or not at all."""
+    scratch = path.with_name(f".{path.name}.tmp")
+    with scratch.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    scratch.replace(path)
+
+
+def line(record: Any) -> bytes:
+    return json.dumps(record).encode() + b"\n"
+
+
+def write(path: Path, records: Iterable[Any]) -> None:
+    with atomic(path) as file:
+        file.writelines(map(line, records))
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as file:
+        file.write(json.dumps(value, indent=2).encode() + b"\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """{} if there is no such file."""
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError):
+        raise UserError(f"{path} is damaged. Restore it, or start again in another folder.") from None

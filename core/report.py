@@ -1,0 +1,39 @@
+"""report.html: one file, with no outside resource, in which to step through evaluated episodes."""
+
+import base64
+import io
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from core import images, records
+
+
+def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]]) -> None:
+    """`games` have an "outcome" and "steps". Each, and each distinct frame, is streamed out as a block of JSON."""
+    before, after = Path(__file__).with_name("report.html").read_bytes().split(b"<!-- data -->")
+    frames: set[str] = set()
+    with records.atomic(path) as file:
+        file.write(before + block("metrics", metrics))
+        for game in games:
+            steps = [{key: value for key, value in step.items() if key != "truth"} for step in game["steps"]]
+            file.write(block("game", game | {"steps": steps}))
+            for frame in sorted(
+                {view["image"] for step in steps for view in step["views"] if "image" in view} - frames
+            ):
+                frames.add(frame)
+                file.write(block("frame", [frame, thumbnail(path.parent / frame)]))
+        file.write(after)
+
+
+def block(kind: str, value: Any) -> bytes:
+    data = json.dumps(value).replace("<", "\\u003c")  # so that no model's text can end the element
+    return f'<script type="application/json" class="{kind}">{data}</script>\n'.encode()
+
+
+def thumbnail(path: Path) -> str:
+    image = images.read(path)
+    image.thumbnail((512, 512))
+    image.save(data := io.BytesIO(), "WEBP", quality=60, method=2)
+    return "data:image/webp;base64," + base64.b64encode(data.getvalue()).decode()

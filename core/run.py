@@ -1,0 +1,181 @@
+"""The command line that every script shares, and the run folder, which never mixes two configs."""
+
+import argparse
+import hashlib
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from core import config, records
+from core.errors import UserError
+from core.shards import RANK, barrier
+
+FORMAT = 1
+PACKAGES = ("torch", "transformers", "peft", "alfworld", "textworld", "pillow")
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--input": {"metavar": "PATH", "help": "read this in place of the previous stage's file"},
+    "--goal": {"metavar": "TEXT", "help": "the goal of every step or image"},
+    "--agent": {"choices": ("policy", "expert", "random"), "default": "policy"},
+    "--adapter": {"metavar": "DIR", "help": "default: the run's ppo/, else its bc/; `none` is the untrained policy"},
+    "--split": {"help": "default: the environment's evaluation split"},
+    "--limit": {"type": int, "metavar": "N", "help": "a seeded sample of N games, spread over task types"},
+}
+
+# The settings that shape each stage's output. The others (device, batch, cache, URLs) may change at any time.
+GAMES = ("env", "env_args", "data_seed", "alfworld")
+SEEING = ("vlm.name", "vlm.dtype", "describe")
+SCENES = (*SEEING, "perception", "reasoner.name", "reasoner.dtype", "dqa")
+POLICY = tuple(
+    f"policy.{key}"
+    for key in ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "prompt", "history", "memory", "max_tokens")
+)
+STAGES = {
+    "collect": (*GAMES, "collect"),
+    "perceive": SEEING,
+    "dqa": SCENES,
+    "bc": (*POLICY, "seed", "bc"),
+    "ppo": (*GAMES, *SCENES, *POLICY, "seed", "ppo"),
+    "evaluate": (*GAMES, *SCENES, *POLICY, "seed", "eval"),
+}
+OUTPUTS = {
+    "collect": "demos.jsonl",
+    "perceive": "described.jsonl",
+    "dqa": "scenes.jsonl",
+    "bc": "bc",
+    "ppo": "ppo",
+    "evaluate": "metrics.json",
+}
+
+
+def has_output(folder: Path, stage: str) -> bool:
+    """A stage that failed before it wrote anything, or whose files were deleted, holds nobody to its settings."""
+    name = OUTPUTS[stage]
+    pieces = any(piece.stat().st_size for piece in folder.glob(f"{name}.parts/*"))
+    return pieces or (folder / name).exists() or (folder / f"{name}_state.pt").exists()
+
+
+def say(message: str) -> None:
+    if RANK == 0:
+        tqdm.write(message)
+        sys.stdout.flush()
+
+
+def progress(name: str, total: int | None, unit: str, done: int = 0, leave: bool = True) -> Any:
+    return tqdm(desc=name, total=total, initial=done, unit=unit, leave=leave, disable=RANK > 0, smoothing=0)
+
+
+def fingerprint(things: Iterable[Any]) -> str:
+    """A short hash of files (by content) and other values."""
+    digest = hashlib.sha256()
+    for thing in things:
+        if isinstance(thing, Path):
+            with thing.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        else:
+            digest.update(json.dumps(thing).encode())
+    return digest.hexdigest()[:12]
+
+
+def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """A key that only one side has is no difference, so that a later release can add settings."""
+    return [f"{k} was {then[k]!r:.60} and is now {now[k]!r:.60}" for k in then if k in now and then[k] != now[k]]
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> Any:
+        raise UserError(f"{message}. See --help.")
+
+
+class Run:
+    def __init__(self, doc: str | None, *options: str, argv: Sequence[str] | None = None) -> None:
+        parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+        parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
+        parser.add_argument("--config", metavar="FILE", help="YAML to lay over config.yaml")
+        parser.add_argument("--env", help="alfworld (the default), or FILE.py:Class")
+        parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
+        for option in options:
+            parser.add_argument(option, **OPTIONS[option])
+        parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml")
+        self.args = args = parser.parse_intermixed_args(argv, argparse.Namespace(input=None, goal=None))
+        self.cfg, self.given = config.load(
+            args.preset, args.config, args.settings + [f"env={args.env}"] * bool(args.env)
+        )
+        self.input = Path(args.input).expanduser() if args.input else None
+        if self.input and not self.input.exists():
+            raise UserError(f"there is no file or folder {self.input}. Check the path after --input.")
+        self.on_images = bool(self.input and records.is_images(self.input))
+
+        self.folder = Path("runs", Path(self.cfg.env.split(".py:")[0]).name)
+        if self.input and self.on_images:  # somebody's photographs stay out of the training run
+            name = fingerprint([self.cfg, args.goal, *records.image_files(self.input)])
+            self.folder = Path("runs", "images", f"{self.input.absolute().stem}-{name}")
+        self.home, self.folder = self.folder, Path(args.out or self.folder).expanduser()
+        self.lock: FileLock | None = None
+
+    def source(self, *names: str) -> Path:
+        """--input, or the first of these files that the run has."""
+        for path in [self.input] if self.input else [self.folder / name for name in names]:
+            if path.exists():
+                return path
+        raise UserError(f"there is no {self.folder / names[-1]}. Run the earlier stages first, or give --input PATH.")
+
+    def recorded(self, folder: Path) -> dict[str, Any]:
+        saved = records.read_json(folder / "run.json") or {"format": FORMAT, "stages": {}}
+        if saved.get("format") != FORMAT:
+            raise UserError(f"{folder} has run format {saved.get('format')}, not {FORMAT}. Update PRISM to open it.")
+        return saved
+
+    def adopt(self, settings: dict[str, Any], origin: Path) -> list[str]:
+        """Take over the settings that made `origin`, except those the user gave. Returns where those differ."""
+        taken = {k: v for k, v in settings.items() if k in self.cfg and k not in self.given and self.cfg[k] != v}
+        if taken:
+            say(f"As in {origin}: " + " ".join(f"{key}={value!r:.40}" for key, value in taken.items()))
+        self.cfg.update(taken)
+        return differences(settings, self.cfg)
+
+    def follow(self, *stages: str, free: Sequence[str] = ()) -> None:
+        """Go on with the settings of the earlier stages whose files this one reads, but for the keys in `free`."""
+        folder = self.input.parent if self.input else self.folder
+        for stage, saved in self.recorded(folder)["stages"].items():
+            if stage in stages and has_output(folder, stage) and not self.on_images:
+                settings = {key: value for key, value in saved["settings"].items() if key not in free}
+                self.refuse(folder, stage, self.adopt(settings, folder))
+
+    def refuse(self, folder: Path, stage: str, changes: list[str]) -> None:
+        if changes:
+            raise UserError(
+                f"{folder} holds a {stage} stage that was run otherwise: {'; '.join(changes)}. "
+                f"Use the same settings, delete its {OUTPUTS[stage]}*, or start afresh with --out DIR."
+            )
+
+    def begin(self, stage: str, **inputs: Any) -> None:
+        """Claim the folder for `stage` with these settings and inputs, or refuse if it was begun with others."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if RANK == 0 and not self.lock:
+                self.lock = FileLock(self.folder / ".lock")
+                self.lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"another process is using {self.folder}. Wait for it, or use --out DIR.") from None
+        except OSError as error:
+            raise UserError(
+                f"cannot write in {self.folder} ({error.strerror}). Choose another with --out DIR."
+            ) from None
+        saved, settings = self.recorded(self.folder), self.cfg.only(*STAGES[stage]) | inputs
+        barrier()
+        if stage in saved["stages"] and has_output(self.folder, stage):
+            self.refuse(self.folder, stage, differences(saved["stages"][stage]["settings"], settings))
+        elif RANK == 0:
+            versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in PACKAGES}
+            saved["stages"][stage] = {"settings": settings, "versions": versions}
+            records.write_json(self.folder / "run.json", saved)
+            with records.atomic(self.folder / "config.yaml") as file:
+                file.write(yaml.safe_dump(self.cfg.nested(), sort_keys=False).encode())
+        barrier()

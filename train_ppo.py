@@ -1,0 +1,207 @@
+"""PPO on the LoRA policy, with perception live in the rollout (equation 7).
+
+The policy is the softmax of the scores over the candidates. Each update plays whole games, so the
+rollout also measures the weights that played it; ppo/ keeps the trained weights that won most.
+
+    python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
+    python train_ppo.py ppo.init=none   from a new adapter
+"""
+
+import random
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import dqa
+import policy
+from core import adapters, estimate, play, shards, stats
+from core.config import Config
+from core.errors import UserError
+from core.run import Run, fingerprint, progress, say
+from perceive import Perception
+
+
+@dataclass
+class Sample:
+    encoded: policy.Encoded
+    taken: int = 0
+    logprob: float = 0.0
+    value: float = 0.0
+    advantage: float = 0.0
+    target: float = 0.0  # what the value should have been
+
+
+@dataclass
+class Agent:
+    model: Any
+    tokenizer: Any
+    value_head: policy.ValueHead
+    prompt: policy.Prompt
+    perception: Perception
+    batch: int
+
+    def observe(self, episodes: list[play.Episode]) -> list[list[Sample]]:
+        """Perceive each episode's present step. Returns its samples, in groups of one forward pass."""
+        samples = []
+        for episode, step in zip(episodes, self.perception([episode.now for episode in episodes]), strict=True):
+            episode.now, text = step, self.prompt(self.tokenizer, step, episode.steps)
+            samples.append(Sample(policy.encode(self.tokenizer, text, step["candidates"] or ["wait"])))
+        return [samples[i : i + self.batch] for i in range(0, len(samples), self.batch)]
+
+    def forward(self, group: list[Sample], value_moves_policy: bool = False) -> tuple[list[Tensor], Tensor]:
+        """Log-probs over each sample's candidates, and its value."""
+        prompts, actions = zip(*(sample.encoded for sample in group), strict=True)
+        scores, states = policy.scores_and_states(self.model, prompts, actions)
+        return [s.log_softmax(0) for s in scores], self.value_head(states if value_moves_policy else states.detach())
+
+
+def gae(rewards: list[float], values: list[float], last_value: float, gamma: float, lam: float) -> list[float]:
+    """Advantages of one episode. `last_value` is 0 after a true ending, and the last state's value after a time-out."""
+    advantages, advantage = [], 0.0
+    for reward, value, following in reversed(list(zip(rewards, values, [*values[1:], last_value], strict=False))):
+        advantage = reward + gamma * following - value + gamma * lam * advantage
+        advantages.append(advantage)
+    return advantages[::-1]
+
+
+@torch.no_grad()
+def rollout(
+    agent: Agent, envs: list[Any], tasks: list[str], ppo: Config, rng: random.Random
+) -> tuple[list[list[Sample]], list[play.Episode]]:
+    """Samples stay in the groups that scored them, so the first ratio is 1 even where padding moves bfloat16."""
+    groups: list[list[Sample]] = []
+    trails: dict[int, list[Sample]] = {}
+
+    def act(episodes: list[play.Episode]) -> list[str]:
+        new = agent.observe(episodes)
+        for group in new:
+            for sample, logprobs, value in zip(group, *agent.forward(group), strict=True):
+                sample.taken = rng.choices(range(len(logprobs)), logprobs.exp().tolist())[0]
+                sample.logprob, sample.value = logprobs[sample.taken].item(), value.item()
+        groups.extend(new)
+        actions = []
+        for episode, sample in zip(episodes, (sample for group in new for sample in group), strict=True):
+            trails.setdefault(id(episode), []).append(sample)
+            actions.append(episode.now["candidates"][sample.taken])
+        bar.update(len(episodes))
+        return actions
+
+    with tempfile.TemporaryDirectory() as frames, progress("rollout", None, "step", leave=False) as bar:
+        episodes = list(play.play(envs, tasks, act, Path(frames)))
+        cut = [episode for episode in episodes if episode.timed_out and not episode.won]
+        last_values = [value.item() for group in agent.observe(cut) for value in agent.forward(group)[1]]
+    bootstrap = dict(zip(map(id, cut), last_values, strict=True))
+
+    for episode in episodes:
+        trail = trails.get(id(episode), [])
+        rewards = [step["reward"] for step in episode.steps] + [0.0] * (len(trail) - len(episode.steps))  # a crash
+        values, last_value = [sample.value for sample in trail], bootstrap.get(id(episode), 0.0)
+        for sample, advantage in zip(trail, gae(rewards, values, last_value, ppo.gamma, ppo.gae_lambda), strict=True):
+            sample.advantage, sample.target = advantage, advantage + sample.value
+    return groups, episodes
+
+
+def improve(
+    agent: Agent, state: adapters.Progress, groups: list[list[Sample]], ppo: Config, warm: bool, rng: random.Random
+) -> dict[str, float]:
+    """The clipped update. Returns its diagnostics."""
+    b_advantages, b_targets = torch.tensor([(s.advantage, s.target) for group in groups for s in group]).T
+    # The floor keeps a rollout with no reward from having its noise blown up to a full-sized signal.
+    mean, std = b_advantages.mean().item(), max(b_advantages.std(correction=0).item(), 0.01)
+    size, minibatches = max(1, ppo.minibatch // agent.batch), []
+    for _ in range(ppo.epochs):
+        order = rng.sample(groups, len(groups))
+        minibatches += [order[i : i + size] for i in range(0, len(order), size)]
+
+    rows = []
+    for minibatch in minibatches:
+        count, parts = sum(map(len, minibatch)), []
+        for group in minibatch:
+            distributions, values = agent.forward(group, value_moves_policy=warm)
+            logprobs = torch.stack([d[sample.taken] for d, sample in zip(distributions, group, strict=True)])
+            entropy = torch.stack([-(d.exp() * d).sum() for d in distributions])
+            old, advantages, targets = values.new_tensor([(s.logprob, s.advantage, s.target) for s in group]).T
+            advantages, ratio = (advantages - mean) / std, (logprobs - old).exp()
+
+            policy_loss = -torch.min(ratio * advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages)
+            value_loss = (values - targets) ** 2
+            loss = policy_loss + ppo.value_weight * value_loss - ppo.entropy_weight * entropy
+            (loss.sum() / count).backward()
+            kl, drift = ratio - 1 - (logprobs - old), (ratio - 1).abs()
+            parts.append(
+                torch.stack([policy_loss, value_loss, entropy, kl, (drift > ppo.clip).float(), drift]).detach()
+            )
+        rows.append(torch.cat(parts, dim=1))  # [6, samples]
+        if rows[-1][3].mean() > ppo.target_kl:
+            state.optimizer.zero_grad()
+            break
+        state.step(ppo.max_grad_norm)
+
+    names = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+    variance = b_targets.var(correction=0).item()
+    return dict(zip(names, torch.cat(rows, dim=1).mean(1).tolist(), strict=False)) | {
+        "first_ratio_error": rows[0][5].max().item(),
+        "explained_variance": 1 - b_advantages.var(correction=0).item() / variance if variance else 0.0,
+        "minibatches": len(rows),
+    }
+
+
+def main(run: Run | None = None) -> None:
+    run = run or Run(__doc__)
+    if shards.WORLD > 1:
+        raise UserError("PPO runs on one device. Start it with python, not torchrun.")
+    run.follow("collect", "perceive", "dqa", free=("alfworld.max_steps",))
+    cfg, ppo, target = run.cfg, run.cfg.ppo, run.folder / "ppo"
+    start = {"none": None, "bc": run.folder / "bc"}.get(ppo.init, Path(ppo.init).expanduser())
+    if start and (changes := run.adopt(adapters.card(start), start)):
+        raise UserError(f"{start} was trained otherwise: {'; '.join(changes)}. Drop those settings, or ppo.init=none.")
+
+    envs = [play.make_env(cfg) for _ in range(min(cfg.batch, ppo.episodes))]
+    tasks = play.sample(envs[0], "train", None, cfg.data_seed)
+    say(f"train_ppo: from {start or 'a new adapter'}, on the {play.source(envs[0], 'train')}")
+    games, steps = (ppo.updates + 1) * ppo.episodes, ppo.episodes * getattr(envs[0], "max_steps", 50)
+    played = (ppo.updates + 1) * steps
+    estimate.announce(cfg, games, perceived=played / 2, scored=played, trained=ppo.updates * ppo.epochs * steps)
+    run.begin("ppo", games=fingerprint(tasks), start=start and fingerprint([start / adapters.WEIGHTS]))
+
+    model, tokenizer = adapters.load(cfg, start, trained=True)
+    prompt = policy.Prompt(cfg.policy.prompt, cfg.policy.history, cfg.policy.memory, cfg.policy.max_tokens)
+    perception = Perception(cfg, (model, tokenizer))
+    agent = Agent(model, tokenizer, policy.ValueHead(model), prompt, perception, cfg.policy.batch)
+    lora = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    head = {"params": list(agent.value_head.parameters()), "lr": ppo.value_lr}
+    state = adapters.Progress(run.folder, "ppo", torch.optim.AdamW([{"params": lora}, head], ppo.lr, weight_decay=0))
+    first, best = state.counters.get("update", 0), state.counters.get("best")
+    random.Random(cfg.seed).shuffle(tasks)
+
+    with progress("ppo", ppo.updates + 1, "rollout", first) as bar:
+        for update in range(first, ppo.updates + 1):  # the last rollout only measures the final weights
+            rng = random.Random(f"{cfg.seed} {update}")
+            chosen = [tasks[(update * ppo.episodes + i) % len(tasks)] for i in range(ppo.episodes)]
+            groups, episodes = rollout(agent, envs, chosen, ppo, rng)
+            if not groups:
+                raise UserError(f"no game could be played ({episodes[0].error}). Mend the environment.")
+            outcomes = [play.outcome(episode) for episode in episodes]
+            result = {"update": update} | stats.summary(outcomes)
+            if update and (not best or result["success_rate"] >= best["success_rate"]):
+                best = result
+                adapters.save(model, target, cfg, stage="ppo", training=result)
+
+            row = result | {"per_task": stats.by_type(outcomes), "dqa": dqa.tally(s for e in episodes for s in e.steps)}
+            if update < ppo.updates:
+                row |= improve(agent, state, groups, ppo, update >= ppo.value_warmup, rng)
+            state.log(**row)
+            state.save(update=update + 1, best=best)
+            say(f"after {update} updates: won {stats.rate(result).strip()}")
+            bar.update()
+
+    perception.report()
+    say(f"The best adapter, from after {best['update']} updates, is in {target}")
+
+
+if __name__ == "__main__":
+    main()

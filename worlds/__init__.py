@@ -1,0 +1,1 @@
+"""What the environments need underneath. No model code lives here."""
