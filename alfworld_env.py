@@ -69,12 +69,12 @@ class AlfWorld:
 
     def reset(self, task: str) -> dict[str, Any]:
         self.engine.start(games.load(self.data, task))
-        self.spot = dict(self.engine.facts("receptacleatlocation"))  # receptacle -> where one stands to face it
+        self.receptacles = [name for name, _ in self.engine.facts("receptacleatlocation")]
         self.t, self.facing, self.held = 0, "", ""
         self.opened: set[str] = set()  # by the agent
         self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
         self.teacher = Expert(games.parse(task), self.engine, random.Random(f"{self.seed} {task}"), self.skip_idle)
-        self.advice = self.teacher.advise("look", self.engine.text)
+        self.advice = self.teacher.advise("look", [])
         return self._observe(worked=True)
 
     def step(self, action: str) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class AlfWorld:
             before = self.facing
             self._track(command)
             told = command if self.facing == before else command.replace("examine", "go to")
-            self.advice = self.teacher.advise(told, self.engine.text)
+            self.advice = self.teacher.advise(told, [self.facing, *self._visible()])
             if self.advice == f"go to {self.facing}" and self._is_open() is False:
                 self.advice = f"open {self.facing}"  # after `cool` at a shut fridge it forgets where it stands
         return self._observe(worked)
@@ -107,7 +107,7 @@ class AlfWorld:
         if not self.open:
             return list(self.engine.admissible)
         named = [word for word in self.engine.goal.split() if word in OBJECTS]
-        actions = [f"go to {name}" for name in sorted(self.spot) if name != self.facing]
+        actions = [f"go to {name}" for name in self.receptacles if name != self.facing]
         if self.facing and type_of(self.facing) in OPENABLE:
             actions.append(f"{'close' if self.facing in self.opened else 'open'} {self.facing}")
         if self.held:
@@ -135,7 +135,7 @@ class AlfWorld:
     def _track(self, command: str) -> None:
         """Receptacles share spots, so the engine doesn't know which is faced: it is the last one named."""
         verb, names = command.split()[0], re.findall(r"[a-z]+ \d+", command)
-        if names and names[-1] in self.spot:
+        if names and names[-1] in self.receptacles:
             self.facing = names[-1]
         if verb == "open":
             self.opened.add(self.facing)

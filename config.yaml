@@ -6,7 +6,7 @@ seed: 0                 # training and the random agent
 data_seed: 0            # which games are played, and the expert's choices
 device: auto            # auto | cuda | mps | cpu
 batch: 16               # prompts that a frozen model answers at once, and games played at once
-cache: ~/.cache/prism   # frozen-model outputs, shared by all runs; null keeps none
+cache: auto             # a folder for frozen-model outputs, shared by all runs: auto is ~/.cache/prism, null keeps none
 perception: dqa         # dqa | raw (the description alone) | blind (nothing) | oracle (the simulator's text)
 
 alfworld:
@@ -63,16 +63,19 @@ dqa:
   answer_tokens: 12
   merge_system: Merge the description and the answers into one short scene.
   merge_prompt: "Description: {description}\n{qa}"
-  merge_examples:
+  merge_examples:       # asked for fluent prose, the 360M model turns about a third of the answers round
     - description: Kettle, spoon, vase.
       qa: "Do you see a ladle? Yes.\nDo you see a drawer? No, there is no drawer in the image."
-      reply: Ladle here. No drawer. Also kettle, spoon, vase.
+      reply: "Ladle: yes. Drawer: no. Also kettle, spoon, vase."
     - description: The image shows a sofa with a newspaper on it. The sofa is
       qa: Do you see a watch? No.
-      reply: No watch. Also sofa, newspaper.
+      reply: "Watch: no. Also sofa, newspaper."
+    - description: Cloth, soapbar, cloth.
+      qa: "Do you see a soapbar? Yes, there is a soapbar.\nDo you see an ottoman? Yes\nDo you see a box? No."
+      reply: "Soapbar: yes. Ottoman: yes. Box: no. Also cloth."
     - description: 1. Safe, Box, Box, Box
       qa: "Do you see a statue? No, I do not see a statue.\nDo you see a floorlamp? Yes, there is a floorlamp."
-      reply: No statue. Floorlamp here. Also safe, box.
+      reply: "Statue: no. Floorlamp: yes. Also safe, box."
   merge_tokens: 24
 
 policy:

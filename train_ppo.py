@@ -175,7 +175,7 @@ def main(run: Run | None = None) -> None:
     lora = [parameter for parameter in model.parameters() if parameter.requires_grad]
     head = {"params": list(agent.value_head.parameters()), "lr": ppo.value_lr}
     state = adapters.Progress(run.folder, "ppo", torch.optim.AdamW([{"params": lora}, head], ppo.lr, weight_decay=0))
-    first, best = state.counters.get("update", 0), state.counters.get("best")
+    first, best = state.counters.get("update", 0), state.counters.get("best", {})
     random.Random(cfg.seed).shuffle(tasks)
 
     with progress("ppo", ppo.updates + 1, "rollout", first) as bar:

@@ -1,6 +1,8 @@
 """What the benchmarks share: a stopwatch, a verdict, and real frames to work on."""
 
 import platform
+import resource
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +23,18 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
         result = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+def gigabytes(usage: Any) -> float:
+    return float(usage.ru_maxrss) * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def peak_memory() -> float:
+    """Of the GPU if this process has used one, else of the process, in GB."""
+    import torch
+
+    used_gpu = torch.cuda.is_initialized()
+    return torch.cuda.max_memory_allocated() / 1e9 if used_gpu else gigabytes(resource.getrusage(resource.RUSAGE_SELF))
 
 
 def verdict(name: str, value: float, at_least: float | None = None, at_most: float | None = None) -> None:

@@ -49,7 +49,6 @@ class Plain:
         self.cfg, dtype = cfg, models.pick_dtype(cfg.vlm.dtype, device)
         self.vlm, self.processor = models.load(cfg.vlm.name, device, dtype, vision=True)
         self.llm, self.tokenizer = models.load(cfg.reasoner.name, device, dtype)
-        self.processor.image_processor.do_image_splitting = False
 
     def generate(self, model: Any, reader: Any, chat: list[Any], tokens: int) -> str:
         inputs = reader.apply_chat_template(

@@ -16,7 +16,9 @@ from core.errors import UserError
 class Cache:
     def __init__(self, folder: str | None) -> None:
         """With no folder, nothing outlives the process."""
-        self.path = Path(os.path.expandvars(folder)).expanduser() / "outputs.sqlite" if folder else None
+        if folder == "auto":
+            folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "prism")
+        self.path = Path(folder).expanduser() / "outputs.sqlite" if folder else None
         try:
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -108,7 +108,7 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
         raise UserError(f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml lists them all.")
     if value is None and key in MAY_BE_NULL:
         return None
-    kind = str if defaults[key] is None else type(defaults[key])
+    kind: Any = str if defaults[key] is None else type(defaults[key])
     if kind is float and type(value) in (int, str):
         with suppress(ValueError, OverflowError):
             value = float(value)  # YAML reads 1e-4 as text

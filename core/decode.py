@@ -27,10 +27,12 @@ class Buffer(DynamicCache):
         super().__init__()
         self.store, self.start = store, 0  # [layers, 2, rows, heads, slots, dim]; the next slot to write
 
-    def update(self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
-        kept = self.store[layer, :, :, :, : self.start + keys.shape[2]]
-        kept[0, :, :, self.start :], kept[1, :, :, self.start :] = keys, values
-        return kept[0], kept[1]
+    def update(
+        self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        keys, values = self.store[layer_idx, :, :, :, : self.start + key_states.shape[2]]
+        keys[:, :, self.start :], values[:, :, self.start :] = key_states, value_states
+        return keys, values
 
 
 class Decoder:

@@ -1,5 +1,6 @@
 """Frozen models in this process. Each answers a batch of chats greedily, with any LoRA adapter off."""
 
+import functools
 import os
 from contextlib import nullcontext
 from typing import Any
@@ -25,7 +26,7 @@ class LocalLLM:
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
         order = sorted(range(len(chats)), key=lambda i: sum(len(message["content"]) for message in chats[i]))
-        replies = {}
+        replies: dict[int, str] = {}
         with torch.no_grad(), getattr(self.model, "disable_adapter", nullcontext)():
             for start in range(0, len(order), self.batch):
                 rows = order[start : start + self.batch]
@@ -83,9 +84,9 @@ class LocalVLM(LocalLLM):
     def __init__(self, model: Any, processor: Any, batch: int, cache: Cache, identity: Any) -> None:
         super().__init__(model, processor.tokenizer, batch)
         self.processor, self.cache, self.identity = processor, cache, identity
-        processor.image_processor.do_image_splitting = False  # or one frame becomes a thousand tokens
         processor.tokenizer.padding_side = "left"
         self.image_token = self.tokenizer.convert_ids_to_tokens(model.config.image_token_id)
+        self.after_image = functools.lru_cache(4096)(lambda text: self.cut(Image.new("RGB", (64, 64)), text)[1])
 
     def render(self, chat: Chat) -> str:
         content = [{"type": "image"}, {"type": "text", "text": chat[-1]["content"].replace(self.image_token, "")}]
@@ -99,8 +100,12 @@ class LocalVLM(LocalLLM):
         )
         return inputs.to(self.model.dtype)
 
-    def after_image(self, chat: Chat) -> list[int]:
-        return self.encode(self.image_token + self.render(chat).rpartition(self.image_token)[2])[1:]
+    def cut(self, image: Image.Image, text: str) -> tuple[list[int], list[int], dict[str, Tensor]]:
+        """The tokens up to the end of the image, those after it, and the pixels. Only the processor knows the join."""
+        inputs = self.inputs([[{"role": "user", "content": text, "image": image}]])
+        tokens = inputs["input_ids"][0].tolist()
+        end = len(tokens) - tokens[::-1].index(self.model.config.image_token_id)
+        return tokens[:end], tokens[end:], {name: value for name, value in inputs.items() if name.startswith("pixel")}
 
     def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
         """The prefix is all up to the end of the image."""
@@ -111,15 +116,13 @@ class LocalVLM(LocalLLM):
             blobs = self.cache.fetch(keys, lambda missing: [self.see(images[digests[i]], decoder) for i in missing])
             return [safetensors.torch.load(blob)["prefix"].to(self.model.device) for blob in blobs]
 
-        return decoder.read([chat[-1]["digest"] for chat in chats], embeddings), [self.after_image(c) for c in chats]
+        prefixes = decoder.read([chat[-1]["digest"] for chat in chats], embeddings)
+        return prefixes, [self.after_image(chat[-1]["content"]) for chat in chats]
 
     def see(self, image: Image.Image, decoder: decode.Decoder) -> bytes:
-        chat = [{"role": "user", "content": "?", "image": image}]
-        inputs = self.inputs([chat]).to(self.model.device)
-        tokens = inputs["input_ids"][0, : -len(self.after_image(chat))]
-        features = self.model.get_image_features(**{k: v for k, v in inputs.items() if k.startswith("pixel")})
-        prefix = decoder.embed(tokens.tolist())  # [tokens, width]
-        prefix[tokens == self.model.config.image_token_id] = torch.cat(list(features.pooler_output)).view(
-            -1, prefix.shape[1]
-        )
+        tokens, _, pixels = self.cut(image, "?")
+        features = self.model.get_image_features(**{name: p.to(self.model.device) for name, p in pixels.items()})
+        prefix = decoder.embed(tokens)  # [tokens, width]
+        slots = [i for i, token in enumerate(tokens) if token == self.model.config.image_token_id]
+        prefix[slots] = torch.cat(list(features.pooler_output)).reshape(len(slots), -1)
         return safetensors.torch.save({"prefix": prefix.cpu()})

@@ -55,12 +55,18 @@ def load(name: str, device: torch.device, dtype: torch.dtype, vision: bool = Fal
     auto: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
     try:
         model = auto.from_pretrained(path, dtype=dtype, device_map=device, trust_remote_code=False)
-        reader: Any = transformers.AutoProcessor if vision else transformers.AutoTokenizer
-        return model.eval().requires_grad_(False), reader.from_pretrained(path, trust_remote_code=False)
+        auto = transformers.AutoProcessor if vision else transformers.AutoTokenizer
+        reader = auto.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError) as error:
         kind = "vision-language" if vision else "causal language"
         cause = str(error).splitlines()[0][:200]
         raise UserError(f"cannot load '{name}' as a {kind} model ({cause}). Name a model of that kind.") from None
+    if vision:
+        pixels = reader.image_processor
+        pixels.do_image_splitting = False  # or one frame becomes a thousand tokens
+        if tile := getattr(pixels, "max_image_size", None):
+            pixels.size = dict(tile)  # SmolVLM would enlarge the frame for splitting, and then shrink it again
+    return model.eval().requires_grad_(False), reader
 
 
 class PackedLinear(torch.nn.Module):

@@ -32,11 +32,15 @@ class Expert:
         self.rules.observe(engine.text)
         self.engine, self.rng, self.skip_idle = engine, rng, skip_idle
 
-    def advise(self, last_command: str, text: str) -> str | None:
-        """The next command, in the new wording, or None if the rules give up. Call it once a step."""
+    def advise(self, last_command: str, in_view: list[str]) -> str | None:
+        """The next command, in the new wording, or None if the rules give up. Call it once a step.
+
+        It is offered only commands about what is `in_view`: its rules take any other for one at its receptacle.
+        """
+        options = [command for command in self.engine.admissible if command.endswith(tuple(f" {n}" for n in in_view))]
         state = {
-            "feedback": text,
-            "admissible_commands": [new_wording(command) for command in self.engine.admissible],
+            "feedback": self.engine.text,
+            "admissible_commands": [new_wording(command) for command in options],
             "facts": [SimpleNamespace(name=p, names=names) for p in PREDICATES for names in self.engine.facts(p)],
         }
         last_command = re.sub(r"^move (.+) to ", r"put \1 in/on ", last_command)

@@ -1,0 +1,80 @@
+"""Models of real architectures with random weights, and tokenizers made on the spot. Nothing is downloaded."""
+
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+import torch
+import transformers
+
+from core.config import ROOT
+
+SPECIAL = ["<unk>", "<s>", "</s>", "<image>", "<fake_token_around_image>", "<end_of_utterance>"]
+TEMPLATE = (
+    "<s>{% for turn in messages %}{{ turn.role }}: {% if turn.content is string %}{{ turn.content }}{% else %}"
+    "{% for part in turn.content %}{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}{% endif %}"
+    "</s>{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
+)
+TINY_TEXT = {
+    "vocab_size": 1200,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.2,  # large enough that the prompt changes the reply
+}
+TINY_VISION = {
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "image_size": 56,
+    "patch_size": 14,
+}
+TINY_RESAMPLER = {"resampler_n_latents": 4, "resampler_depth": 1, "resampler_n_heads": 4, "resampler_head_dim": 8}
+
+
+def tokenizer(size: int = TINY_TEXT["vocab_size"]) -> Any:  # type: ignore[assignment]
+    """Byte-level BPE learned from config.yaml, filled up to `size` with tokens that survive decoding and encoding."""
+    bpe = tokenizers.ByteLevelBPETokenizer()
+    bpe.train_from_iterator([(ROOT / "config.yaml").read_text()], 1200, 1, False, SPECIAL)
+    bpe.add_tokens([f"<{i}>" for i in range(bpe.get_vocab_size(), size)])
+    names = {"unk_token": "<unk>", "pad_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+    made = tokenizers.Tokenizer.from_str(bpe.to_str())
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=made, chat_template=TEMPLATE, **names)
+
+
+def mistral(text: dict[str, Any] = TINY_TEXT) -> tuple[Any, Any]:
+    config = transformers.MistralConfig(**text, sliding_window=None)
+    return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.get_default_dtype()), tokenizer(
+        config.vocab_size
+    )
+
+
+def idefics2(
+    text: dict[str, Any] = TINY_TEXT, vision: dict[str, Any] = TINY_VISION, resampler: dict[str, Any] = TINY_RESAMPLER
+) -> tuple[Any, Any]:
+    config = transformers.Idefics2Config(
+        text_config=text | {"model_type": "mistral", "sliding_window": None},
+        vision_config=dict(vision),
+        perceiver_config=resampler | {"hidden_size": text["hidden_size"]},
+        image_token_id=SPECIAL.index("<image>"),
+    )
+    size = {"longest_edge": vision["image_size"], "shortest_edge": min(378, vision["image_size"])}
+    processor = transformers.Idefics2Processor(
+        transformers.Idefics2ImageProcessorPil(size=size, do_image_splitting=False),
+        tokenizer(text["vocab_size"]),
+        image_seq_len=resampler["resampler_n_latents"],
+        chat_template=TEMPLATE,
+    )
+    return transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.get_default_dtype()), processor
+
+
+def build(folder: Path) -> list[str]:
+    """Saves a tiny VLM and LLM, and returns the settings that use them."""
+    torch.manual_seed(0)
+    for name, parts in {"vlm": idefics2(), "llm": mistral()}.items():
+        for part in parts:
+            part.save_pretrained(folder / name)
+    return [f"vlm.name={folder / 'vlm'}", f"reasoner.name={folder / 'llm'}", f"policy.name={folder / 'llm'}"]

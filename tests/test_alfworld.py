@@ -1,0 +1,196 @@
+import json
+import os
+import random
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from alfworld.gen import constants
+from fonticon_mdi7 import MDI7
+
+from alfworld_env import AlfWorld
+from benchmarks import engine as engine_benchmark
+from core import play
+from core.errors import UserError
+from worlds import games, sketch
+
+MUG = "generated_eval/pick_clean_then_place_in_recep-Mug-None-Shelf-1/{}"
+
+
+@pytest.fixture(scope="module")
+def env():
+    return AlfWorld(games="generated", max_steps=200)  # in a large kitchen, a plain search can take over 50
+
+
+@pytest.fixture(scope="module")
+def listed():
+    return AlfWorld(games="generated", candidates="admissible", skip_idle=False, max_steps=200)
+
+
+def by_expert(env, task):
+    seen, actions = env.reset(task), []
+    while not (seen["won"] or seen["timed_out"]) and (action := env.expert()):
+        assert action in seen["candidates"]
+        seen = env.step(action)
+        actions.append(action)
+    return seen, actions
+
+
+def edit_games(monkeypatch, part, edit):
+    load = games.load
+    monkeypatch.setattr(games, "load", lambda *game: load(*game) | {part: edit(load(*game)[part])})
+
+
+def test_generated_games_cover_six_types_and_can_be_won(env):
+    tasks = env.tasks("generated_eval")
+    assert {env.task_type(task) for task in tasks} == {"pick", "look", "clean", "heat", "cool", "pick2"}
+    for task in tasks:
+        seen, actions = by_expert(env, task)
+        assert seen["won"] and seen["reward"] == 1 and not seen["timed_out"] and len(actions) >= 3
+
+
+def test_generated_games_are_seeded_and_keep_evaluation_rooms_apart():
+    train, evaluation = games.generated("generated_train", 0), games.generated("generated_eval", 0)
+    assert train == games.generated("generated_train", 0) != games.generated("generated_train", 1)
+    rooms = {games.parse(task).room for task in train}
+    assert len(rooms) > 60 and not rooms & ({games.parse(task).room for task in evaluation} | games.UNSEEN_ROOMS)
+    assert games.load(None, train[0]) == games.load(None, train[0])
+
+
+def test_open_candidates_are_the_same_whatever_the_objects(env):
+    def tour(trial):
+        seen = [env.reset(MUG.format(trial))]
+        for action in seen[0]["candidates"]:
+            if action.startswith("go to"):
+                seen.append(env.step(action))
+                seen += [env.step(a) for a in seen[-1]["candidates"] if a.startswith("open")]
+        return [s["candidates"] for s in seen], ["mug" in s["truth"]["visible"] for s in seen]
+
+    (candidates, mugs), (other_candidates, other_mugs) = tour("a"), tour("b")
+    assert mugs != other_mugs and candidates == other_candidates
+    assert all("take mug" in options for options in candidates)
+
+
+def test_admissible_candidates_give_away_what_is_visible(listed):
+    _, actions = by_expert(listed, MUG.format("a"))
+    assert re.fullmatch(r"take mug \d from \w+ \d+", next(action for action in actions if action.startswith("take")))
+    assert not any("mug" in candidate for candidate in listed.reset(MUG.format("a"))["candidates"])
+
+
+def relabel(command):
+    verb, name = command.split()[:2]
+    if verb in ("go", "open", "close", "examine"):
+        return command.replace("examine", "go to")
+    return f"{'put' if verb == 'move' else verb} {name}"
+
+
+def test_the_experts_demonstrations_relabelled_still_win_through_the_open_list(env, listed):
+    for task in env.tasks("generated_eval")[:6]:
+        ending, commands = by_expert(listed, task)
+        seen = env.reset(task)
+        for command in commands:
+            assert relabel(command) in seen["candidates"]
+            seen = env.step(relabel(command))
+        assert ending["won"] and seen["won"]
+
+
+@pytest.mark.parametrize("candidates", ["env", "listed"])
+def test_the_expert_places_two_objects_in_the_old_wording_too(candidates, request, monkeypatch):
+    env = request.getfixturevalue(candidates)
+    edit_games(monkeypatch, "grammar", lambda grammar: grammar.replace('"move {o} to {r}"', '"put {o} in/on {r}"'))
+    seen, actions = by_expert(env, env.tasks("generated_eval")[5])
+    assert seen["won"] and sum(action.startswith("put ") for action in actions) == 2
+
+
+def test_an_action_that_does_not_apply_costs_a_step_until_time_runs_out():
+    env = AlfWorld()
+    first = env.reset(MUG.format("a"))
+    for t in range(50):
+        seen = env.step("take mug" if t % 2 else "dance")
+        assert not seen["worked"] and seen["timed_out"] == (t == 49) and seen["reward"] == 0
+    assert seen["views"][0]["image"].tobytes() == first["views"][0]["image"].tobytes()
+
+
+def test_receptacles_that_share_a_spot_are_faced_in_turn(env, monkeypatch):
+    def one_spot(problem):
+        spot = re.search(r"receptacleAtLocation \S+ (\S+)\)", problem)[1]
+        return re.sub(r"(receptacleAtLocation \S+) \S+\)", rf"\1 {spot})", problem)
+
+    edit_games(monkeypatch, "pddl_problem", one_spot)
+    env.reset(MUG.format("a"))
+    for place in ("sinkbasin", "fridge", "countertop"):
+        seen = env.step(f"go to {place} 1")
+        assert seen["worked"] and seen["truth"]["facing"] == place
+    assert by_expert(env, MUG.format("a"))[0]["won"]
+
+
+def test_an_object_listed_in_two_receptacles_is_in_one_place_once_taken(env, monkeypatch):
+    def mug_everywhere(problem):
+        places = re.findall(r"receptacleType (\S+) CounterTopType", problem)
+        problem = re.sub(r"\(inReceptacle Mug.*", "", problem)
+        return problem.replace("(:init", "(:init " + " ".join(f"(inReceptacle Mug_bar_0 {place})" for place in places))
+
+    edit_games(monkeypatch, "pddl_problem", mug_everywhere)
+    env.reset(MUG.format("a"))
+    assert "mug" in env.step("go to countertop 2")["truth"]["visible"]
+    env.step("go to countertop 1")
+    assert env.step("take mug")["truth"]["held"] == "mug"
+    seen = env.step("go to countertop 2")
+    assert "a mug" in seen["truth"]["text"] and "mug" not in seen["truth"]["visible"]
+
+
+def test_the_picture_follows_the_state_and_hides_what_is_shut_away(env):
+    def pixels(seen):
+        return seen["views"][0]["image"].tobytes()
+
+    env.reset(MUG.format("a"))
+    closed, opened, again = (env.step(f"{verb} fridge 1") for verb in ("go to", "open", "close"))
+    assert opened["truth"]["visible"] and not closed["truth"]["visible"]
+    assert pixels(closed) == pixels(again) != pixels(opened)
+    assert pixels(env.step("go to cabinet 1")) == pixels(env.step("go to cabinet 2")), "no instance numbers"
+    variants = [(None, ["mug"], None), (True, ["mug"], None), (None, ["mug"] * 2, None), (None, ["mug"], "egg")]
+    assert len({sketch.draw("shelf", *variant).tobytes() for variant in variants}) == 4
+
+
+def test_every_type_has_an_icon():
+    assert [name for name in constants.OBJECTS if sketch.icon(name.lower()) == MDI7.shape] == []
+
+
+def test_the_memoised_engine_says_what_the_stock_one_says(env, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mine"])
+    tasks = env.tasks("generated_eval")[1:3]
+    traces = engine_benchmark.ours(tasks)
+    assert sys.argv == ["mine"]
+    files = [tmp_path / f"{i}.tw-pddl" for i in range(2)]
+    for file, task in zip(files, tasks, strict=True):
+        file.write_text(json.dumps(games.load(None, task)))
+    assert engine_benchmark.stock(files, traces) == traces
+
+
+def test_official_splits_are_never_replaced_by_generated_games(env, tmp_path, monkeypatch):
+    monkeypatch.setattr(env, "data", tmp_path)
+    with pytest.raises(UserError, match="alfworld-download"):
+        env.tasks("valid_unseen")
+
+
+def test_a_sample_is_seeded_and_spread_over_task_types(env):
+    tasks = play.sample(env, "train", 12, seed=0)
+    assert tasks == play.sample(env, "train", 20, seed=0)[:12] != play.sample(env, "train", 12, seed=1)
+    assert sorted(map(env.task_type, tasks)) == sorted([*games.TASK_TYPES.values()] * 2)
+
+
+def test_official_games_come_in_a_fixed_order_and_the_expert_wins_them(official):
+    env = AlfWorld()
+    train, held_back, unseen = map(env.tasks, ("train", "held_back", "valid_unseen"))
+    assert (len(train) + len(held_back), len(unseen)) == (3553, 134) and train == sorted(train)
+    assert not {task.split("/")[1] for task in train} & {task.split("/")[1] for task in held_back}
+    assert sum(by_expert(env, task)[0]["won"] for task in random.Random(0).sample(train, 12)) >= 11
+
+
+def test_the_expert_wins_official_games_in_the_old_wording(env, monkeypatch):
+    folder = Path(os.environ.get("PRISM_REFERENCE_DATA", "nowhere"), "alfworld-old-wording")
+    if not folder.is_dir():
+        pytest.skip("needs games from before alfworld 0.4.0, in $PRISM_REFERENCE_DATA/alfworld-old-wording")
+    monkeypatch.setattr(env, "data", folder)
+    assert [by_expert(env, task)[0]["won"] for task in env.tasks("valid_unseen")] == [True] * 6

@@ -1,0 +1,94 @@
+import copy
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import call, lines
+
+import dqa
+from core.config import ROOT
+from worlds import sketch
+
+MUG, PAN = "Do you see a mug?", "Do you see a pan?"
+
+
+@pytest.mark.parametrize(
+    ("reply", "questions", "state"),
+    [
+        (f"{MUG} {PAN}", [MUG, PAN], "ok"),
+        (f'{{"question1": "{MUG}", "question2": "{PAN}"}}', [MUG, PAN], "ok"),
+        (f'["{MUG}"]', [MUG], "ok"),
+        (f'Sure!\n```json\n{{"question1": "{MUG}", "question2": "Do you see a p', [MUG], "repaired"),
+        (f"1. do you see a mug\n2. {PAN}", [MUG, PAN], "repaired"),
+        (f"{MUG} {MUG}", [MUG], "repaired"),
+        (f"{MUG} Do you see a", [MUG], "repaired"),
+        (f"{MUG} I have all the information.", [MUG], "repaired"),
+        ("I have all the information.", [], "complete"),
+        ('{"question1": "I have all the information."}', [], "complete"),
+        ('{"question1": "Do you see ... ?"}', [], "malformed"),
+        ('{"question1": null}', [], "malformed"),
+        ("The mug is on the shelf.", [], "malformed"),
+        ("", [], "malformed"),
+    ],
+)
+def test_questions_are_parsed_or_repaired(reply, questions, state):
+    assert dqa.parse_questions(reply) == (questions, state)
+
+
+@given(st.lists(st.sampled_from(["Do you see", " a mug", "?", '"', "{", "}", "[", "]", ":", ",", "\n", "é", "1"])))
+def test_whatever_the_reply_the_questions_are_whole_and_distinct(pieces):
+    questions, state = dqa.parse_questions("".join(pieces))
+    assert all(q.startswith("Do you see ") and q.endswith("?") and q.count("?") == 1 for q in questions)
+    assert len(set(questions)) == len(questions)
+    assert bool(questions) == (state in ("ok", "repaired"))
+
+
+def test_each_view_gets_its_own_questions_answers_and_scene_or_falls_back():
+    replies = {
+        "lacks": f"{MUG} {PAN} Do you see a third?",
+        "whole": "I have all the information.",
+        "junk": "?!",
+        "mute": PAN,
+    }
+    views = [{"image": f"{name}.png", "description": name, "extra": 1} for name in replies]
+    steps = [{"goal": "wash up", "views": views[:3], "mine": True}, {"goal": "cook", "views": views[3:]}]
+    before, prompts = copy.deepcopy(steps), []
+
+    def llm(chats, max_tokens):
+        prompts.append([chat[-1]["content"] for chat in chats])
+        return list(replies.values()) if len(prompts) == 1 else ["A  mug\nand a pan.", " "]
+
+    def vlm(images, questions, max_tokens):
+        return [f"In {image}." for image in images]
+
+    refined = dqa.refine(steps, llm, vlm, dqa.Settings(max_questions=2))
+    assert [v["scene"] for step in refined for v in step["views"]] == ["A mug and a pan.", "whole", "junk", "mute"]
+    assert prompts[0][3] == "Description: mute\nGoal: cook"
+    assert prompts[1][0] == f"Description: lacks\n{MUG} In lacks.png.\n{PAN} In lacks.png."
+    assert refined[1]["views"][0]["qa"] == [{"question": PAN, "answer": "In mute.png."}]
+    assert dqa.tally(refined) == {"views": 4, "questions": 3, "nothing_missing": 1, "repaired": 0, "fell_back": 2}
+    assert steps == before and refined[0]["mine"] and refined[0]["views"][0]["extra"] == 1
+
+
+def test_dqa_works_when_pasted_alone(tmp_path):
+    (tmp_path / "dqa.py").write_bytes((ROOT / "dqa.py").read_bytes())
+    program = """
+import dqa
+replies = iter(["Do you see a mug?", "A mug."])
+step = {"goal": "drink", "views": [{"image": None, "description": "A shelf."}]}
+print(dqa.refine([step], lambda *_: [next(replies)], lambda *_: ["Yes."])[0]["views"][0]["scene"])
+"""
+    assert subprocess.check_output([sys.executable, "-S", "-c", program], text=True) == "A mug.\n"
+
+
+def test_the_real_models_ask_about_the_goal_and_answer_from_the_picture(tmp_path, capsys):
+    (folder := tmp_path / "my pictures").mkdir()
+    sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save(folder / "a.png")
+    sketch.draw("countertop", None, ["bowl", "fork"], None).save(folder / "b.png")
+    call("dqa", "--input", folder, "--goal", "put a clean mug in cabinet", "--out", "out")
+    views = [step["views"][0] for step in lines("out/scenes.jsonl")]
+    answers = [next(pair["answer"] for pair in view["qa"] if "mug" in pair["question"]) for view in views]
+    assert answers[0].startswith("Yes") and answers[1].startswith("No")
+    assert "mug" in views[0]["scene"].lower() and views[0]["scene"] in capsys.readouterr().out

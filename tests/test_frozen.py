@@ -1,0 +1,143 @@
+import copy
+import multiprocessing
+import os
+import signal
+import time
+
+import peft
+import pytest
+import torch
+import transformers as hf
+from PIL import Image
+
+from benchmarks import toys
+from core import config, images, local
+from core.cache import Cache
+from core.frozen import Frozen
+from perceive import Perception
+
+EXAMPLE = [{"role": "user", "content": "a worked example"}, {"role": "assistant", "content": "its reply"}]
+CHATS = [[*EXAMPLE * (i % 2), {"role": "user", "content": f"do you see {'a mug, ' * i}?"}] for i in range(7)]
+
+
+def plainly(model, reader, chat, tokens, ends):
+    inputs = reader.apply_chat_template(
+        chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+    )
+    output = model.generate(**inputs, do_sample=False, max_new_tokens=tokens, eos_token_id=ends)
+    return reader.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "shares_prefixes"),
+    [
+        (hf.LlamaConfig(**toys.TINY_TEXT), True),
+        (hf.MistralConfig(**toys.TINY_TEXT, sliding_window=None), True),
+        (hf.Qwen2Config(**toys.TINY_TEXT), True),
+        (hf.Qwen3Config(**toys.TINY_TEXT, head_dim=16), True),
+        (hf.MistralConfig(**toys.TINY_TEXT, sliding_window=16), False),
+        (hf.GPT2Config(vocab_size=1200, n_embd=32, n_layer=2, n_head=4, initializer_range=0.2), False),
+    ],
+)
+def test_batched_replies_are_those_of_one_generate_each(architecture, shares_prefixes):
+    torch.manual_seed(0)
+    model, tokenizer = hf.AutoModelForCausalLM.from_config(architecture).eval(), toys.tokenizer()
+    llm = local.LocalLLM(model, tokenizer, batch=4)
+    if shares_prefixes:
+        llm.ends = list(range(0, 1200, 6))  # so that rows end at different times
+    expected = [plainly(model, tokenizer, chat, 12, llm.ends) for chat in CHATS]
+    assert bool(llm.decoder) == shares_prefixes and len(set(expected)) > 4
+    assert llm(CHATS, 12) == expected
+    assert llm(CHATS[::-1], 12) == expected[::-1]  # now from the kept prefixes
+
+
+@pytest.mark.parametrize("shares_prefixes", [True, False])
+def test_batched_answers_are_those_of_one_generate_each(shares_prefixes):
+    torch.manual_seed(0)
+    model, processor = toys.idefics2(vision=toys.TINY_VISION | {"initializer_range": 0.5})
+    for parameter in model.model.connector.parameters():
+        parameter.data.normal_(std=0.5)
+    vlm = local.LocalVLM(model.eval(), processor, 3, Cache(None), "toy")
+    vlm.decoder = vlm.decoder if shares_prefixes else None
+    asked = [
+        (Image.new("RGB", (56, 56), colour), text) for colour in ("red", "blue") for text in ("what?", "a mug here?")
+    ]
+    contents = [[{"type": "image", "image": image}, {"type": "text", "text": text}] for image, text in asked]
+    expected = [plainly(model, processor, [{"role": "user", "content": content}], 8, vlm.ends) for content in contents]
+    chats = [
+        [{"role": "user", "content": text, "image": image, "digest": images.digest(image)}] for image, text in asked
+    ]
+    assert len(set(expected)) == 4 and vlm(chats, 8) == expected
+
+
+def test_the_reasoner_says_the_same_before_and_after_lora_training(toy_models):
+    cfg, _ = config.load(overrides=[*toy_models, "cache=null"])
+    torch.manual_seed(0)
+    model, tokenizer = toys.mistral()
+    model = peft.get_peft_model(model, peft.LoraConfig(target_modules=["q_proj", "v_proj"])).eval()
+    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    before = Perception(cfg, (model, tokenizer)).llm(CHATS, 8)
+
+    optimizer, tokens = torch.optim.Adam(trainable, lr=0.05), torch.tensor([[1, 50, 60, 70]])
+    for _ in range(5):
+        model(input_ids=tokens, labels=tokens).loss.backward()
+        optimizer.step()
+
+    reasoner = Perception(cfg, (model, tokenizer)).llm
+    assert reasoner(CHATS, 8) == before and reasoner.model.model is model and reasoner.computed == len(CHATS)
+    assert local.LocalLLM(copy.deepcopy(model).merge_and_unload(), tokenizer, 4)(CHATS, 8) != before
+    assert [id(p) for p in model.parameters() if p.requires_grad] == list(map(id, trainable))
+
+
+def test_the_cache_is_keyed_by_model_prompt_length_and_pixels(toy_models):
+    cfg, _ = config.load(overrides=toy_models)
+    for name, colour in {"a.png": "red", "same.bmp": "red", "b.png": "blue"}.items():
+        Image.new("RGB", (56, 56), colour).save(name)
+
+    def computed(image="a.png", text="what?", tokens=3, **settings):
+        vlm = Frozen(config.Config(cfg | settings), "vlm")
+        vlm([[{"role": "user", "content": text, "image": image}]] * 2, tokens)
+        assert vlm.computed or "model" not in vars(vlm), "a hit loads no weights"
+        return vlm.computed
+
+    assert [computed(), computed(), computed("same.bmp")] == [1, 0, 0]
+    assert [computed("b.png"), computed(text="who?"), computed(tokens=4), computed(**{"vlm.dtype": "float32"})] == [
+        1
+    ] * 4
+    os.utime(f"{cfg.vlm.name}/model.safetensors")
+    assert computed() == 1
+
+
+def test_a_frame_meets_the_vision_encoder_once_even_across_stages(toy_models):
+    cfg, _ = config.load(overrides=toy_models)
+    Image.new("RGB", (56, 56), "red").save("a.png")
+    encoded = []
+    for questions in (["describe"], ["a mug?", "a pan?"]):
+        perception = Perception(cfg)
+        perception.vlm.model.model.model.vision_model.register_forward_hook(lambda *_: encoded.append(1))
+        perception.answer(["a.png"] * len(questions), questions, 3)
+    assert perception.vlm.computed == 2 and len(encoded) == 1
+
+
+def fill(folder, count):
+    cache = Cache(folder)
+    for i in range(count):
+        cache.fetch([i], lambda _, i=i: [str(i) * 2000])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_cache_survives_several_writers_and_a_kill(tmp_path):
+    writers = [
+        multiprocessing.get_context("fork").Process(target=fill, args=(str(tmp_path), n)) for n in (10**9, 300, 300)
+    ]
+    for writer in writers:
+        writer.start()
+    time.sleep(0.2)
+    for writer in writers[1:]:
+        writer.join()
+    os.kill(writers[0].pid, signal.SIGKILL)
+    writers[0].join()
+    assert [writer.exitcode for writer in writers] == [-signal.SIGKILL, 0, 0]
+    cache = Cache(str(tmp_path))
+    assert cache.fetch(range(300), lambda _: pytest.fail("an entry was lost")) == [str(i) * 2000 for i in range(300)]
+    assert cache.db.execute("PRAGMA integrity_check").fetchone() == ("ok",)

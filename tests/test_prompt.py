@@ -1,0 +1,47 @@
+import policy
+from benchmarks import toys
+
+TOKENIZER = toys.tokenizer()
+
+
+def step(scene, action="", worked=True):
+    return {
+        "goal": "chill an egg",
+        "views": [{"scene": scene}],
+        "action": action,
+        "worked": worked,
+        "candidates": ["xyzzy"],
+    }
+
+
+PAST = [step(f"view {i}", f"go to shelf {i}") for i in range(7)]
+
+
+def test_the_prompt_holds_the_goal_five_transitions_and_the_scene_but_no_candidate():
+    text = policy.Prompt()(TOKENIZER, step("an egg"), PAST)
+    history = "".join(f"Scene: view {i}\nAction: go to shelf {i}\n" for i in range(2, 7))
+    assert text == f"Goal: chill an egg\n{history}Scene: an egg\nAction:"
+
+
+def test_a_long_prompt_loses_its_oldest_history_first_then_its_scene_and_never_the_goal():
+    whole = policy.Prompt()(TOKENIZER, step("an egg"), PAST)
+    shorter = policy.Prompt(max_tokens=len(TOKENIZER(whole)["input_ids"]) - 1)(TOKENIZER, step("an egg"), PAST)
+    assert shorter == whole.replace("Scene: view 2\nAction: go to shelf 2\n", "")
+
+    text = policy.Prompt(max_tokens=40)(TOKENIZER, step("an egg " * 100), PAST)
+    assert text.startswith("Goal: chill an egg\nScene: an egg") and len(TOKENIZER(text)["input_ids"]) <= 40
+    assert policy.Prompt(max_tokens=1)(TOKENIZER, step("an egg"), PAST) == "Goal: chill an egg\nScene: \nAction:"
+
+
+def test_memory_lists_what_worked_in_place_of_old_scenes():
+    actions = ["go to shelf 1", "go to shelf 2", "take egg", "go to fridge 1", "open fridge 1", "go to shelf 1"]
+    past = [step("old", action) for action in actions] + [step("old", "cool egg", worked=False)]
+    assert policy.Prompt(history=1, memory=True)(TOKENIZER, step("new"), past) == (
+        "Goal: chill an egg\nVisited: shelf 1 2, fridge 1\nDone: take egg\n"
+        "Action: cool egg (failed)\nScene: new\nAction:"
+    )
+
+
+def test_several_views_are_named():
+    views = [{"name": "front", "scene": "A door."}, {"name": "left", "scene": "Stairs."}]
+    assert policy.scene_of({"views": views}) == "front: A door. left: Stairs."

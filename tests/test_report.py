@@ -1,0 +1,57 @@
+import shutil
+
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from core import report, stats
+
+MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b> <!-- data -->'
+
+
+def test_a_reader_steps_through_an_episode_and_model_text_stays_text(tmp_path):
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not browser:
+        pytest.skip("needs Chromium or Chrome on PATH")
+    steps = []
+    for t, text in enumerate(["A shelf.", MARKUP]):
+        Image.new("RGB", (64 + t, 64), "red").save(tmp_path / f"{t}.png")
+        view = {"image": f"{t}.png", "description": text, "qa": [{"question": text, "answer": text}], "scene": text}
+        steps.append(
+            {
+                "views": [view],
+                "candidates": ["wait", text],
+                "probabilities": [0.25, 0.75],
+                "action": text,
+                "worked": True,
+            }
+        )
+    outcomes = [
+        {"episode": "a", "task_type": "pick", "goal": MARKUP, "won": True, "steps": 2},
+        {"episode": "b", "task_type": "pick", "goal": None, "won": False, "steps": 0, "error": "it broke"},
+    ]
+    metrics = stats.summary(outcomes) | {"per_task": stats.by_type(outcomes), "agent": "policy", "split": "test"}
+    games = [{"outcome": outcomes[0], "steps": steps}, {"outcome": outcomes[1], "steps": []}]
+    report.write(tmp_path / "report.html", metrics, games)
+    for frame in tmp_path.glob("*.png"):
+        frame.unlink()
+
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=browser).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert "1 / 2" in page.inner_text("#rates") and page.inner_text(".scene") == "A shelf."
+
+        page.click("#next")
+        for part in (".description", ".question", ".answer", ".scene", ".action"):
+            assert page.inner_text(part) == MARKUP
+        assert page.locator(".bar span").all_inner_texts() == [MARKUP, "75.0%", "wait", "25.0%"]
+        assert page.eval_on_selector("img", "image => image.decode().then(() => image.naturalWidth)") == 65
+        assert (
+            page.locator("b").count() == 0 and page.locator("img").count() == 1 and page.title() == "PRISM evaluation"
+        )
+
+        page.keyboard.press("ArrowLeft")
+        assert page.inner_text("#position") == "step 1 of 2"
+        page.select_option("#episode", "1")
+        assert "it broke" in page.inner_text("#goal") and not faults

@@ -1,0 +1,243 @@
+"""Run folders, evaluation and bad input, through the scripts."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support import DOORS, Doors, call, document, lines, shell
+
+import perceive
+from core import config, images, local, play, records, stats
+from core.errors import UserError
+
+
+def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):
+    small = [*toy_models, "alfworld.games=generated", "alfworld.max_steps=8"]
+    call("train_bc", *small, "collect.games=4")
+    said = capsys.readouterr().out
+    assert "generated" in said.splitlines()[0] and "Expect about" in said and "collect.py, perceive.py, dqa.py" in said
+    step = lines("runs/alfworld/scenes.jsonl")[0]
+    assert {"episode", "t", "goal", "views", "candidates", "action", "worked", "reward", "truth"} == set(step)
+    assert {"name", "image", "description", "qa", "scene"} < set(step["views"][0])
+    assert step["views"][0]["image"].startswith("frames/")
+
+    call("train_ppo", *small, "ppo.updates=1", "ppo.episodes=2")
+    capsys.readouterr()
+    call("evaluate", "--env", "alfworld", "--limit", "2", *small[-2:])
+    said, out = capsys.readouterr().out, Path("runs/alfworld/eval/ppo-generated_eval")
+    assert (
+        "generated" in said.splitlines()[0]
+        and "adapter: runs/alfworld/ppo" in said
+        and str(out / "report.html") in said
+    )
+    metrics = document(out / "metrics.json")
+    assert metrics["episodes"] == len(lines(out / "episodes.jsonl")) == 2 and "generated" in metrics["games"]
+    for step in lines(out / "steps.jsonl"):
+        assert step["probabilities"][step["candidates"].index(step["action"])] == max(step["probabilities"])
+
+
+def test_a_repeated_evaluation_calls_no_frozen_model(doors, monkeypatch, capsys):
+    call("evaluate", *doors, "--adapter", "none", "--out", "first")
+    monkeypatch.setattr(local.LocalLLM, "__init__", lambda *_: pytest.fail("a frozen model was loaded"))
+    call("evaluate", *doors, "--adapter", "none", "--out", "second")
+    assert lines("first/steps.jsonl") == lines("second/steps.jsonl") and "(100%)" in capsys.readouterr().out
+
+
+def test_expert_and_random_agents_play_the_same_sample_without_torch(tmp_path, monkeypatch):
+    (tmp_path / "blocked").mkdir()
+    (tmp_path / "blocked" / "torch.py").write_text("raise SystemExit('torch was imported')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "blocked"))
+    played = []
+    for agent in ("expert", "random"):
+        result = shell("evaluate", "--agent", agent, "--limit", 3, "alfworld.games=generated")
+        assert result.returncode == 0, result.stderr
+        played.append(lines(f"runs/alfworld/eval/{agent}-generated_eval/episodes.jsonl"))
+    assert [e["episode"] for e in played[0]] == [e["episode"] for e in played[1]]
+    assert [sum(e["won"] for e in episodes) for episodes in played] == [3, 0]
+
+
+def test_a_game_that_raises_is_lost_and_reported_and_the_rest_go_on(capsys):
+    call("evaluate", "--env", DOORS, "--agent", "expert", "env_args.broken=test-3", "--out", "out")
+    metrics = document("out/metrics.json")
+    assert (metrics["wins"], metrics["episodes"], metrics["errors"]) == (15, 16, 1)
+    assert "hinge" in lines("out/episodes.jsonl")[3]["error"] and "hinge" in capsys.readouterr().err
+
+
+def test_only_winning_episodes_become_demonstrations():
+    call("collect", "--env", DOORS, "env_args.broken=train-3", "--out", "run")
+    assert {step["episode"] for step in lines("run/demos.jsonl")} == set(Doors().tasks("train")) - {"train-3"}
+
+
+def test_wilson_interval_matches_published_values():
+    assert stats.wilson(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)  # Newcombe (1998)
+    assert stats.wilson(0, 20) == pytest.approx([0, 0.1611], abs=1e-4)
+
+
+def test_an_interrupted_stage_resumes_with_nothing_lost_or_doubled(doors, monkeypatch):
+    for out in ("whole", "broken"):
+        call("collect", *doors, "--out", out)
+    call("perceive", *doors, "--out", "whole")
+    describe, chunks = perceive.describe, []
+
+    def second_chunk_dies(steps, *arguments, **settings):
+        chunks.append(len(steps))
+        if len(chunks) == 2:
+            raise KeyboardInterrupt
+        return describe(steps, *arguments, **settings)
+
+    monkeypatch.setattr(perceive, "describe", second_chunk_dies)
+    with pytest.raises(KeyboardInterrupt):
+        call("perceive", *doors, "batch=2", "--out", "broken")
+    with open("broken/described.jsonl.parts/0.jsonl", "ab") as file:
+        file.write(b'[8, {"torn')
+    shutil.move("broken", "moved here")
+    call("perceive", *doors, "--out", "moved here")
+    assert chunks == [8, 8, 24] and lines("moved here/described.jsonl") == lines("whole/described.jsonl")
+
+
+def test_other_settings_are_named_and_nothing_is_mixed(doors):
+    call("train_bc", *doors, "perception=raw", "collect.games=2", "--out", "run")
+    before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
+    for script, change, message in [
+        ("collect", "collect.games=3", "collect.games was 2 and is now 3"),
+        ("train_bc", "bc.lr=1e-4", "bc.lr was 0.002 and is now 0.0001"),
+        ("train_bc", "perception=dqa", "perception was 'raw' and is now 'dqa'"),
+        ("train_ppo", "policy.history=1", "policy.history was 5 and is now 1"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            call(script, *doors, change, "--out", "run")
+    assert before == {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
+
+
+def test_seeds_share_one_set_of_scenes_and_their_settings(doors):
+    call("train_bc", *doors, "perception=raw", "collect.games=2", "--out", "run")
+    call("train_bc", "--input", "run/scenes.jsonl", "seed=1", doors[4], "--out", "other")
+    assert document("other/bc/prism.json")["settings"]["perception"] == "raw"
+    assert lines("other/bc_log.jsonl") != lines("run/bc_log.jsonl") and not Path("other/demos.jsonl").exists()
+
+
+def test_an_adapter_is_not_silently_scored_under_other_settings(doors):
+    call("train_bc", *doors, "perception=blind", "collect.games=2")
+    with pytest.raises(UserError, match="perception was 'blind' and is now 'oracle'"):
+        call("evaluate", *doors, "perception=oracle")
+    call("evaluate", *doors, "perception=oracle", "eval.allow_mismatch=true")
+    assert "perception" in document("runs/support/eval/bc-test/metrics.json")["mismatch"][0]
+
+
+def test_a_folder_in_use_is_refused():
+    Path("run").mkdir()
+    with FileLock("run/.lock"):
+        result = shell("collect", "--env", DOORS, "--out", "run")
+    assert result.returncode == 1 and "another process" in result.stderr
+
+
+def test_a_stage_keeps_unknown_keys_and_takes_a_bare_goal_and_image(toy_models):
+    Path("in").mkdir()
+    Image.new("RGB", (40, 30), "red").save("in/café.jpg")
+    Path("in/steps.jsonl").write_bytes('\ufeff{"goal": "é", "image": "café.jpg", "mine": [1]}\r\n\r\n'.encode())
+    call("dqa", *toy_models, "--input", "in/steps.jsonl", "--out", "out")
+    (step,) = lines("out/scenes.jsonl")
+    assert (step["goal"], step["mine"], step["views"][0]["image"]) == ("é", [1], "../in/café.jpg")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("perceive --input missing.jsonl", "no file or folder missing.jsonl"),
+        ("perceive", "no runs/alfworld/demos.jsonl. Run the earlier stages"),
+        ("perceive --input broken.jsonl", "broken.jsonl, line 3 is not JSON"),
+        ("perceive --input empty.jsonl", "has no steps"),
+        ("perceive --input text.png", "cannot read the image"),
+        ("perceive --input good.png vlm.name=./no/such/model", "cannot get the model './no/such/model'"),
+        ("dqa --input good.png", "--goal"),
+        ("dqa --input aimless.jsonl", 'line 1 has no "goal"'),
+        ("train_bc --input aimless.jsonl", 'line 1 has no "goal"'),
+        ("train_ppo", "no adapter in runs/alfworld/bc"),
+        ("evaluate", "python train_bc.py"),
+        ("evaluate --agent expert --split nowhere", "no split 'nowhere'"),
+        ("evaluate --limit 0", "Give 1 or more"),
+        ("evaluate --agent psychic", "invalid choice"),
+        ("collect --env mars", "no environment 'mars'"),
+        ("collect bc.lrr=1", "Did you mean 'bc.lr'"),
+        ("collect bc.epochs=many", "Give a whole number"),
+        ("collect batch=0", "1 or more"),
+        ("collect bc.lr=nan", "finite"),
+        ("collect perception=sonar", "Use one of dqa, raw"),
+        ("collect dqa.ask_prompt={weather}", "unknown slot"),
+        ("collect dqa.ask_examples=[{goal:x}]", "incomplete"),
+        ("collect vlm.url=http://me:key@localhost/v1", "no key in it"),
+        ("collect --preset slow", "no preset 'slow'"),
+        ("collect --config missing.yaml", "cannot read the config"),
+        ("collect --config broken.yaml", "broken.yaml, line 2, is not valid YAML"),
+        ("collect --out good.png alfworld.games=generated", "cannot write in good.png"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_the_cause(arguments, message):
+    Image.new("RGB", (8, 8)).save("good.png")
+    files = {
+        "text.png": "hello",
+        "empty.jsonl": "\n",
+        "aimless.jsonl": '{"image": "good.png"}',
+        "broken.yaml": "a: 1\n b: 2",
+    }
+    for name, text in (files | {"broken.jsonl": '{"image": "good.png"}\n\n{"image": '}).items():
+        Path(name).write_text(text)
+    with pytest.raises(UserError) as error:
+        call(*arguments.split())
+    assert message in error.value.code and "\n" not in error.value.code
+
+
+def test_an_unknown_model_gets_one_line_and_a_failing_exit_and_blocks_no_retry(toy_models):
+    Image.new("RGB", (8, 8)).save("good.png")
+    result = shell("perceive", "--input", "good.png", "vlm.name=HuggingFaceTB/no-such-model", "--out", "out")
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert result.stderr.splitlines()[-1].startswith("error: cannot get the model 'HuggingFaceTB/no-such-model'")
+    call("perceive", "--input", "good.png", *toy_models, "--out", "out")
+    assert len(lines("out/described.jsonl")) == 1
+
+
+def test_settings_are_laid_over_each_other_in_order():
+    Path("mine.yaml").write_text("\ufeffbc:\r\n  lr: 1e-5\r\n  epochs: 7\r\n")
+    cfg, given = config.load(
+        "paper", "mine.yaml", ["bc.epochs=9", "describe.prompt=Say: {what} # you see", "cache=null"]
+    )
+    assert (cfg.bc.lr, cfg.bc.epochs, cfg.ppo.lr, cfg.cache) == (1e-5, 9, 5e-6, None)
+    assert cfg.describe.prompt == "Say: {what} # you see" and "ppo.clip" not in given
+
+
+@given(st.floats(0, 1e6), st.integers(1, 10**6))
+def test_a_number_survives_the_command_line(rate, count):
+    cfg, _ = config.load(overrides=[f"bc.lr={rate!r}", f"bc.batch={count}"])
+    assert (cfg.bc.lr, cfg.bc.batch) == (rate, count)
+
+
+@given(goals=st.lists(st.text(min_size=1), max_size=4), ending=st.sampled_from(["\n", "\r\n", "\n\n"]))
+def test_any_text_survives_jsonl(tmp_path_factory, goals, ending):
+    path = tmp_path_factory.getbasetemp() / "steps.jsonl"
+    path.write_bytes(ending.join(json.dumps({"goal": g, "image": "a.png"}, ensure_ascii=False) for g in goals).encode())
+    assert [step["goal"] for step in records.read(path, ["goal"])] == goals
+
+
+def test_images_are_read_as_a_viewer_shows_them():
+    Image.new("RGBA", (2, 1), (0, 0, 0, 0)).save("clear.png")
+    Image.new("I;16", (2, 1), 128 * 257).save("deep.png")
+    (exif := Image.Exif())[0x0112] = 6
+    Image.new("CMYK", (2, 1)).save("turned.jpg", exif=exif)
+    clear, deep, turned = map(images.read, ("clear.png", "deep.png", "turned.jpg"))
+    assert (clear.getpixel((0, 0)), deep.getpixel((0, 0)), turned.size, turned.mode) == (
+        (255,) * 3,
+        (128,) * 3,
+        (1, 2),
+        "RGB",
+    )
+
+
+def test_every_task_is_played_once_however_many_run_at_a_time(tmp_path):
+    tasks = Doors().tasks("test")
+    episodes = list(play.play([Doors() for _ in range(5)], tasks, play.expert, tmp_path))
+    assert sorted(episode.task for episode in episodes) == sorted(tasks) and all(episode.won for episode in episodes)

@@ -1,0 +1,174 @@
+import copy
+import subprocess
+import sys
+import warnings
+
+import peft
+import pytest
+import torch
+import transformers as hf
+from hypothesis import given
+from hypothesis import strategies as st
+
+import policy
+from benchmarks import toys
+from core import models
+from core.config import ROOT
+
+SMALL = toys.TINY_TEXT | {"vocab_size": 50, "pad_token_id": 0}
+TREE = {
+    "llama": hf.LlamaConfig(**SMALL),
+    "qwen3": hf.Qwen3Config(**SMALL, head_dim=8),
+    "gpt2": hf.GPT2Config(vocab_size=50, n_embd=32, n_layer=2, n_head=4, initializer_range=0.2),
+    "mistral, wide window": hf.MistralConfig(**SMALL, sliding_window=64),
+    "gemma2, soft-capped": hf.Gemma2Config(**SMALL, head_dim=8, final_logit_softcapping=1.0, sliding_window=64),
+    "granite, scaled logits": hf.GraniteConfig(**SMALL, logits_scaling=3.0),
+    "mixtral": hf.MixtralConfig(**SMALL, num_local_experts=4),
+}
+ROWS = {
+    "mistral, narrow window": hf.MistralConfig(**SMALL, sliding_window=4),
+    "gemma2, narrow window": hf.Gemma2Config(**SMALL, head_dim=8, sliding_window=4),
+    "lfm2": hf.Lfm2Config(**SMALL, layer_types=["conv", "full_attention"]),
+    "mamba": hf.MambaConfig(vocab_size=50, hidden_size=32, num_hidden_layers=2, initializer_range=0.2),
+    "bloom": hf.BloomConfig(vocab_size=50, hidden_size=32, n_layer=2, n_head=4, initializer_range=0.2),
+    "mpt": hf.MptConfig(vocab_size=50, d_model=32, n_layers=2, n_heads=4, initializer_range=0.2),
+}
+PROMPTS = [[1, 9, 8, 7, 6, 5, 4, 3, 11], [1, 20, 21]]
+ACTIONS = [[[5, 6, 2], [5, 6, 7, 2], [5, 8, 2], [9], [5, 6, 2], [5, 6]], [[30, 31, 32, 33, 2], [2]]]
+
+
+def one_at_a_time(model, prompt, actions):
+    scores = []
+    for action in actions:
+        logprobs = model(input_ids=torch.tensor([prompt + action])).logits[0].float().log_softmax(-1)
+        scores.append(sum(logprobs[len(prompt) - 1 + i, token] for i, token in enumerate(action)))
+    return torch.stack(scores)
+
+
+def build(config, **options):
+    torch.manual_seed(0)
+    return hf.AutoModelForCausalLM.from_config(copy.deepcopy(config), **options).eval()
+
+
+def with_lora(model):
+    return peft.get_peft_model(
+        model, peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    ).eval()
+
+
+def gradient(model, scores):
+    loss = sum((s * torch.arange(1, len(s) + 1)).sum() for s in scores)
+    parts = torch.autograd.grad(loss, [p for p in model.parameters() if p.requires_grad], allow_unused=True)
+    return torch.cat([part.flatten() for part in parts if part is not None])
+
+
+def assert_exact(model):
+    ours = policy.action_logprobs(model, PROMPTS, ACTIONS)
+    expected = [one_at_a_time(model, *pair) for pair in zip(PROMPTS, ACTIONS, strict=True)]
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-5)
+    ours, expected = gradient(model, ours), gradient(model, expected)
+    assert (ours - expected).norm() < 1e-4 * expected.norm()
+
+
+@pytest.mark.parametrize("attention", ["eager", None])  # the default is sdpa, where the model has it
+@pytest.mark.parametrize("name", TREE)
+def test_one_pass_gives_the_values_and_gradients_of_one_action_at_a_time(name, attention):
+    model = build(TREE[name], attn_implementation=attention)
+    assert_exact(model)
+    calls = []
+    model.register_forward_hook(lambda *_: calls.append(1))
+    policy.action_logprobs(model, PROMPTS, ACTIONS)
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_where_a_tree_is_wrong_an_exact_path_takes_over_and_says_so_once(name):
+    model = build(ROWS[name])
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        assert_exact(model)
+        policy.action_logprobs(model, PROMPTS, ACTIONS)
+    assert sum("one action at a time" in str(warning.message) for warning in said) == 1
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+def test_lora_is_scored_exactly(checkpointing):
+    model = with_lora(build(TREE["llama"]))
+    if checkpointing:
+        model.gradient_checkpointing_enable()
+        model.train()
+    assert_exact(model)
+    assert model.training == checkpointing
+
+
+@pytest.mark.filterwarnings("ignore:.*one action at a time")
+@pytest.mark.parametrize(("name", "tree"), [("llama", True), ("lfm2", False), ("mpt", False)])
+def test_bfloat16_does_not_fool_the_choice_of_path(name, tree):
+    model = build((TREE | ROWS)[name], dtype=torch.bfloat16)
+    assert policy._probe(model) == tree
+    assert policy.action_logprobs(model, PROMPTS, ACTIONS)[0].dtype == torch.float32
+
+
+def test_packed_weights_keep_the_scores_and_gradients():
+    model = with_lora(build(TREE["llama"]).bfloat16().float())
+    scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
+    expected = gradient(model, scores)
+    models.pack(model, trained=True)
+    if not any(isinstance(module, models.PackedLinear) for module in model.modules()):
+        pytest.skip("weights are packed only on x86")
+    packed = policy.action_logprobs(model, PROMPTS, ACTIONS)
+    torch.testing.assert_close(packed, scores, atol=1e-4, rtol=1e-5)
+    assert (gradient(model, packed) - expected).norm() < 1e-4 * expected.norm()
+
+
+LLAMA = build(TREE["llama"])
+tokens = st.lists(st.integers(0, 3), min_size=1, max_size=5)
+
+
+@given(st.lists(st.tuples(tokens, st.lists(tokens, min_size=1, max_size=6)), min_size=1, max_size=3))
+@torch.no_grad()
+def test_any_batch_of_trees_is_scored_exactly(batch):
+    prompts, actions = map(list, zip(*batch, strict=True))
+    scores, states = policy.scores_and_states(LLAMA, prompts, actions)
+    torch.testing.assert_close(scores, [one_at_a_time(LLAMA, *pair) for pair in batch], atol=1e-4, rtol=1e-5)
+    expected = [LLAMA.model(torch.tensor([prompt])).last_hidden_state[0, -1] for prompt in prompts]
+    torch.testing.assert_close(states, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "actions"), [([[]], [[[1]]]), ([[1]], [[]]), ([[1]], [[[]]]), ([[1], [2]], [[[1]]])]
+)
+def test_nothing_to_score_is_refused(prompts, actions):
+    with pytest.raises(ValueError, match="at least one token"):
+        policy.action_logprobs(LLAMA, prompts, actions)
+
+
+@pytest.mark.parametrize("prompt", ["Action:", "Action: ", "Action:\n", "a (b"])
+def test_actions_are_tokenised_as_they_would_be_after_the_prompt(prompt):
+    tokenizer = hf.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    actions = ["go to cabinet 1", "go to cabinet 12"]
+    head, (short, long) = policy.encode(tokenizer, prompt, actions)
+    join = "" if prompt[-1].isspace() else " "
+    assert [head + short, head + long] == [tokenizer(f"{prompt}{join}{action}\n")["input_ids"] for action in actions]
+    assert long[: len(short)] != short
+
+
+def test_bos_comes_once_where_the_tokenizer_wants_one():
+    tokenizer = toys.tokenizer()
+    assert tokenizer.bos_token_id not in policy.encode(tokenizer, "Goal", ["go"])[0]
+    tokenizer.add_bos_token = True
+    for prompt in ("Goal", "<s>Goal", ""):
+        head, _ = policy.encode(tokenizer, prompt, ["go"])
+        assert head[0] == tokenizer.bos_token_id and head.count(tokenizer.bos_token_id) == 1
+
+
+def test_policy_works_when_pasted_alone(tmp_path):
+    (tmp_path / "policy.py").write_bytes((ROOT / "policy.py").read_bytes())
+    program = """
+import policy, transformers as hf
+name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+model = hf.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+tokenizer = hf.AutoTokenizer.from_pretrained(name)
+print(policy.score(model, tokenizer, "The capital of France is", ["Rome", "Paris", "a mug"]).argmax().item())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1"

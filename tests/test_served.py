@@ -1,0 +1,158 @@
+"""Served models: a real server on loopback, and a scripted one for the replies that real ones get wrong."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import urllib3
+from PIL import Image
+from support import call, lines
+
+from core import config
+from core.errors import UserError
+from core.frozen import Frozen
+from worlds import sketch
+
+CHAT = [{"role": "user", "content": "one two three four five six"}]
+
+
+def completion(text, **more):
+    return 200, json.dumps({"choices": [{"message": {"content": text}}], **more})
+
+
+@pytest.fixture
+def server():
+    """`server.answer(body)` gives each (status, text)."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.requests.append((self.headers["Authorization"], body))
+            status, text = server.answer(body)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.handle_error = lambda *_: None  # a client that timed out has hung up
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def reasoner(server, *settings):
+    return Frozen(config.load(overrides=[f"reasoner.url={server.url}", "served.retries=1", *settings])[0], "reasoner")
+
+
+@pytest.mark.parametrize("fault", [(503, "busy"), (429, "slow down"), (200, "<html>"), (200, "{}"), completion(None)])
+def test_a_passing_fault_is_retried(server, fault):
+    replies = iter([fault, completion("fine")])
+    server.answer = lambda body: next(replies)
+    assert reasoner(server)([CHAT], 5) == ["fine"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests", "message"),
+    [
+        ((500, "out of\nmemory"), 2, "answered 500: out of memory"),
+        ((400, "no such model"), 1, "answered 400: no such model"),
+        ((401, "bad key sk-secret"), 1, r"bad key \*\*\*"),
+        (completion(None), 2, "answers with no text"),
+        (completion("hm", usage={"prompt_tokens": 4}), 1, "cut a prompt of 6 words to 4 tokens"),
+    ],
+)
+def test_a_lasting_fault_stops_after_bounded_tries(server, monkeypatch, reply, requests, message):
+    monkeypatch.setenv("PRISM_API_KEY", "sk-secret")
+    server.answer = lambda body: reply
+    with pytest.raises(UserError, match=message):
+        reasoner(server)([CHAT], 5)
+    assert len(server.requests) == requests
+
+
+def test_a_silent_server_times_out(server):
+    server.answer = lambda body: time.sleep(2) or completion("late")
+    with pytest.raises(UserError, match="did not answer"):
+        reasoner(server, "served.timeout=0.1")([CHAT], 5)
+
+
+def test_one_null_reply_is_counted_and_not_cached(server):
+    server.answer = lambda body: completion("fine" if body["messages"] == CHAT else None)
+    llm, chats = reasoner(server), [CHAT, [{"role": "user", "content": "other"}]]
+    assert llm(chats, 5) == ["fine", ""] and "1 replies were null" in str(llm)
+    server.answer = lambda body: completion("mended")
+    assert llm(chats, 5) == ["fine", "mended"]
+
+
+def test_requests_overlap_and_replies_keep_their_order(server):
+    together = threading.Barrier(4, timeout=20)
+    server.answer = lambda body: (together.wait(), completion(body["messages"][0]["content"]))[1]
+    chats = [[{"role": "user", "content": str(i)}] for i in range(8)]
+    assert reasoner(server, "served.concurrency=4")(chats, 5) == list("01234567")
+
+
+def test_dqa_copes_with_free_text_and_one_image_a_request_and_stores_no_key(server, monkeypatch, tmp_path):
+    def answer(body):
+        content = body["messages"][-1]["content"]
+        if isinstance(content, list):
+            return (
+                completion("Yes.") if sum(part["type"] == "image_url" for part in content) == 1 else (400, "one image")
+            )
+        return completion(
+            "Gladly! 1. Do you see a mug? 2. Do you see a pan?" if "Goal:" in content else "A mug, a pan."
+        )
+
+    server.answer = answer
+    monkeypatch.setenv("PRISM_API_KEY", "sk-secret")
+    Image.new("RGB", (8, 8)).save("a.png")
+    call(
+        "dqa",
+        "--input",
+        "a.png",
+        "--goal",
+        "cook",
+        f"vlm.url={server.url}",
+        f"reasoner.url={server.url}",
+        "--out",
+        "out",
+    )
+    view = lines("out/scenes.jsonl")[0]["views"][0]
+    assert (view["scene"], len(view["qa"]), view["dqa"]["questions"]) == ("A mug, a pan.", 2, "repaired")
+    assert {key for key, _ in server.requests} == {"Bearer sk-secret"}
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-secret" in path.read_bytes()]
+
+
+@pytest.fixture
+def real_server(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]
+    with (
+        open(tmp_path / "server.log", "wb") as log,
+        subprocess.Popen([*serve, "--dtype", "float32"], stdout=log, stderr=log) as process,
+    ):
+        try:
+            urllib3.request(
+                "GET", f"http://127.0.0.1:{port}/health", retries=urllib3.Retry(120, backoff_factor=1, backoff_max=1)
+            )
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+def test_dqa_runs_on_transformers_serve(real_server):
+    sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
+    served = [f"vlm.url={real_server}", f"reasoner.url={real_server}", "dqa.max_questions=1", "served.timeout=400"]
+    call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *served, "--out", "out")
+    view = lines("out/scenes.jsonl")[0]["views"][0]
+    assert "bowl" in view["description"].lower() and view["qa"][0]["answer"].startswith("Yes")
+    assert view["dqa"] == {"questions": "ok", "merge": "ok"}

@@ -1,0 +1,199 @@
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import peft
+import pytest
+import torch
+import transformers as hf
+from support import DOORS, SECRET, Doors, call, command, document, lines, weights
+
+import dqa
+import policy
+import train_bc
+import train_ppo
+from core import adapters, config, play
+from core.errors import UserError
+from core.frozen import Frozen
+from perceive import Perception
+
+
+def success(*arguments):
+    out = f"eval{len(list(Path().glob('eval*')))}"
+    call("evaluate", *arguments, "--out", out)
+    return document(f"{out}/metrics.json")["success_rate"]
+
+
+def agent_for(cfg):
+    model, tokenizer = adapters.load(cfg, None, trained=True)
+    return train_ppo.Agent(
+        model, tokenizer, policy.ValueHead(model), policy.Prompt(), Perception(cfg), cfg.policy.batch
+    )
+
+
+def test_gae_matches_a_worked_example_with_a_time_out():
+    # The deltas are 0 + .9 * .6 - .5 = .04, then 0 + .9 * .7 - .6 = .03, then 0 + .9 * .8 - .7 = .02.
+    # Each advantage is its delta plus .9 * .5 of the next advantage.
+    assert train_ppo.gae([0, 0, 0], [0.5, 0.6, 0.7], 0.8, 0.9, 0.5) == pytest.approx([0.05755, 0.039, 0.02])
+    # Won in place of timing out, the last delta is 1 - .7.
+    assert train_ppo.gae([0, 0, 1], [0.5, 0.6, 0.7], 0.0, 0.9, 0.5) == pytest.approx([0.11425, 0.165, 0.3])
+
+
+def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
+    cfg, _ = config.load(overrides=[*toy_models, "perception=blind"])
+    agent = agent_for(cfg)
+    agent.value_head.bias.data.fill_(0.5)
+    forward = agent.forward
+    agent.forward = lambda group: ([torch.tensor([0.2, 0.2, 0.6]).log()], forward(group)[1])
+    groups, episodes = train_ppo.rollout(agent, [Doors()], Doors().tasks("train"), cfg.ppo, random.Random(0))
+    ends = torch.tensor([len(episode.steps) for episode in episodes]).cumsum(0)
+    targets = {(e.won, e.timed_out, round(groups[end - 1][0].target, 4)) for e, end in zip(episodes, ends, strict=True)}
+    assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
+
+
+@pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
+def test_first_ppo_ratio_is_one(doors, dtype):
+    settings = ["policy.batch=3", f"policy.dtype={dtype}", "ppo.lr=0.01", "ppo.episodes=8", "ppo.minibatch=6"]
+    call("train_ppo", *doors, "ppo.init=none", "perception=raw", *settings, "--out", "run")
+    first, second, _ = lines("run/ppo_log.jsonl")
+    assert first["first_ratio_error"] < 1e-6 and second["first_ratio_error"] < 1e-6
+    assert first["approx_kl"] > 1e-6, "later minibatches do move"
+
+
+@pytest.mark.parametrize("normalise", [True, False])
+def test_bc_learns_which_door_to_open(doors, normalise):
+    assert success(*doors, "perception=blind", "--adapter", "none") <= 0.5
+    call(
+        "train_bc",
+        *doors,
+        "perception=blind",
+        "bc.epochs=12",
+        "bc.lr=0.02",
+        f"bc.normalise={normalise}",
+        "--out",
+        "run",
+    )
+    assert success("--env", DOORS, "--adapter", "run/bc") == 1
+
+
+def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
+    model, tokenizer = adapters.load(config.load(overrides=toy_models)[0], None, trained=True)
+    scores, batch = policy.score(model, tokenizer, "Goal:", ["wait", "open red"]), [("Goal:", ["wait", "open red"], 1)]
+    torch.testing.assert_close(train_bc.losses(model, tokenizer, batch, False)[0], -scores[1])
+    torch.testing.assert_close(train_bc.losses(model, tokenizer, batch, True)[0], -scores.log_softmax(0)[1])
+
+
+def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
+    call("train_bc", *doors, "perception=blind", "bc.epochs=1", "bc.lr=0.01", "--out", "run")
+    call(
+        "train_ppo",
+        *doors,
+        "ppo.updates=20",
+        "ppo.episodes=48",
+        "ppo.lr=0.002",
+        "ppo.entropy_weight=0.02",
+        "policy.batch=16",
+        "--out",
+        "run",
+    )
+    log = lines("run/ppo_log.jsonl")
+    assert log[0]["success_rate"] <= 0.6 and log[-1]["success_rate"] >= 0.85
+    best = max(log[1:], key=lambda row: (row["success_rate"], row["update"]))
+    assert document("run/ppo/prism.json")["training"]["update"] == best["update"]
+    assert success("--env", DOORS, "--adapter", "run/ppo") == 1
+
+
+def test_the_adapter_is_standard_peft_on_query_and_value(doors):
+    call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
+    assert {name.split(".")[-3] for name in weights("run/bc")} == {"q_proj", "v_proj"}
+    cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))
+    theirs = peft.AutoPeftModelForCausalLM.from_pretrained("run/bc")
+    ours, tokenizer = adapters.load(cfg, Path("run/bc"), trained=False)
+    base = hf.AutoModelForCausalLM.from_pretrained(cfg.policy.name)
+    a, b, c = (policy.score(model, tokenizer, "Goal:", ["wait", "open red"]) for model in (ours, theirs, base))
+    assert torch.allclose(a, b, atol=0.05) and not torch.allclose(a, c, atol=0.05)
+
+
+@pytest.mark.parametrize("perception", ["dqa", "raw", "blind", "oracle"])
+def test_nothing_under_truth_reaches_a_prompt_but_the_oracles(doors, monkeypatch, perception):
+    heard, ask, encode = [], Frozen.__call__, policy.encode
+    monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: heard.append(str(chats)) or ask(self, chats, n))
+    monkeypatch.setattr(
+        policy, "encode", lambda tokenizer, *texts: heard.append(str(texts)) or encode(tokenizer, *texts)
+    )
+    monkeypatch.setattr(
+        dqa, "parse_questions", lambda reply: (["Do you see a door?"], "ok")
+    )  # random models ask nothing
+    for script, *arguments in [
+        ("train_bc", "collect.games=2", f"perception={perception}"),
+        ("train_ppo", "ppo.updates=1"),
+        ("evaluate", "--limit", "2"),
+    ]:
+        heard.clear()
+        call(script, *doors, *arguments)
+        assert "leave by" in "".join(heard) and ("Do you see a door?" in "".join(heard)) == (perception == "dqa")
+        assert (SECRET in "".join(heard)) == (perception == "oracle")
+    assert SECRET in Path("runs/support/scenes.jsonl").read_text()
+
+
+def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path):
+    agent, prompts = agent_for(config.load(overrides=[*toy_models, "perception=raw"])[0]), {}
+
+    def act(episodes):
+        for episode, (sample,) in zip(episodes, agent.observe(episodes), strict=True):
+            prompts[episode.task, episode.now["t"]] = sample.encoded
+        return play.expert(episodes)
+
+    steps = [step for episode in play.play([Doors(), Doors()], ["a-0", "a-1"], act, tmp_path) for step in episode.steps]
+    examples = train_bc.examples(steps, agent.tokenizer, agent.prompt)
+    assert [policy.encode(agent.tokenizer, *example[:2]) for example in examples] == [
+        prompts[s["episode"], s["t"]] for s in steps
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stage", "settings", "after"),
+    [("bc", ["bc.epochs=8", "bc.save_every=5"], 13), ("ppo", ["ppo.init=none", "ppo.updates=12", "ppo.lr=0.003"], 3)],
+)
+def test_a_killed_trainer_resumes_to_the_same_weights_and_log(doors, stage, settings, after):
+    arguments, log = (
+        [f"train_{stage}", *doors, "perception=blind", *settings, "--out"],
+        Path(f"killed/{stage}_log.jsonl"),
+    )
+    with subprocess.Popen(
+        command(*arguments, "killed"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        while process.poll() is None and not (log.exists() and log.read_text().count("\n") >= after):
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL and Path(f"killed/{stage}_state.pt").exists()
+    call(*arguments, "killed")
+    call(*arguments, "whole")
+    assert lines(log) == lines(f"whole/{stage}_log.jsonl")
+    torch.testing.assert_close(weights(f"killed/{stage}"), weights(f"whole/{stage}"), atol=0, rtol=0)
+
+
+def test_a_loss_that_is_not_finite_is_never_saved(doors, monkeypatch):
+    losses = train_bc.losses
+    monkeypatch.setattr(train_bc, "losses", lambda *arguments: losses(*arguments) * torch.nan)
+    with pytest.raises(UserError, match="no longer finite"):
+        call("train_bc", *doors, "perception=blind", "bc.save_every=1", "--out", "run")
+    assert not Path("run/bc").exists() and not Path("run/bc_state.pt").exists()
+
+
+def test_two_processes_give_the_records_and_weights_of_one(doors):
+    def torchrun(*arguments):
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+        subprocess.run([*launcher, "--standalone", *command(*arguments)[1:]], check=True, timeout=300)
+
+    for out, launch in {"one": call, "two": torchrun}.items():
+        launch("train_bc", *doors, "collect.games=5", "bc.batch=3", f"cache={out}/cache", "--out", out)
+        launch("evaluate", *doors, "--adapter", "one/bc", "--limit", "5", f"cache={out}/cache", "--out", f"{out}/eval")
+    for name in ("demos", "described", "scenes", "eval/episodes", "eval/steps"):
+        assert lines(f"one/{name}.jsonl") == lines(f"two/{name}.jsonl")
+    torch.testing.assert_close(weights("one/bc"), weights("two/bc"), atol=1e-4, rtol=0)
+    one, two = ([row["loss"] for row in lines(f"{out}/bc_log.jsonl")] for out in ("one", "two"))
+    assert one == pytest.approx(two, abs=1e-3)
