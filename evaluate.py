@@ -34,21 +34,24 @@ class PolicyAgent:
         self.perception, self.batch = Perception(cfg, (self.model, self.tokenizer)), cfg.policy.batch
 
     def __call__(self, episodes: list[play.Episode]) -> list[str]:
-        import torch
-
         import policy
 
-        steps, encoded, scores = self.perception([episode.now for episode in episodes]), [], []
-        for episode, step in zip(episodes, steps, strict=True):
-            text = self.prompt(self.tokenizer, step, episode.steps)
-            encoded.append(policy.encode(self.tokenizer, text, step["candidates"]))
-        with torch.no_grad():
-            for i in range(0, len(encoded), self.batch):
-                group = encoded[i : i + self.batch]
-                scores += policy.action_logprobs(self.model, [p for p, _ in group], [a for _, a in group])
-        for episode, step, score in zip(episodes, steps, scores, strict=True):
-            episode.now = step | {"probabilities": [round(p, 4) for p in score.softmax(0).tolist()]}
-        return [step["candidates"][int(score.argmax())] for step, score in zip(steps, scores, strict=True)]
+        keys, unscored = [], []
+        for episode, step in zip(episodes, self.perception([episode.now for episode in episodes]), strict=True):
+            episode.now = step
+            keys.append(key := (self.prompt(self.tokenizer, step, episode.steps), *step["candidates"]))
+            if key not in episode.notes:  # an agent that is stuck meets the same prompts again and again
+                unscored.append((episode, key))
+        for i in range(0, len(unscored), self.batch):
+            group = unscored[i : i + self.batch]
+            encoded = [policy.encode(self.tokenizer, text, candidates) for _, (text, *candidates) in group]
+            scores = policy.action_logprobs(self.model, [p for p, _ in encoded], [a for _, a in encoded])
+            for (episode, key), score in zip(group, scores, strict=True):
+                episode.notes[key] = score.softmax(0).cpu()
+
+        for episode, key in zip(episodes, keys, strict=True):
+            episode.now["probabilities"] = [round(p, 4) for p in episode.notes[key].tolist()]
+        return [e.now["candidates"][e.notes[key].argmax()] for e, key in zip(episodes, keys, strict=True)]
 
 
 def random_agent(seed: int) -> Act:

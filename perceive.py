@@ -90,6 +90,10 @@ def convert(run: Run, stage: str, source: Path) -> None:
 
     if not target.exists():
         perception, shards = Perception(run.cfg), Shards(target)
+        if stage == "perceive" or run.cfg.perception in ("dqa", "raw"):
+            perception.vlm.check()
+        if stage == run.cfg.perception == "dqa":
+            perception.llm.check()
         todo = shards.todo(records.read(source, needs, run.args.goal))
         with progress(stage, total, "step", len(shards.done)) as bar:
             while chunk := dict(itertools.islice(todo, 4 * run.cfg.batch)):  # many repeat, or are in the cache

@@ -74,7 +74,6 @@ def rollout(
 ) -> tuple[list[list[Sample]], list[play.Episode]]:
     """Samples stay in the groups that scored them, so the first ratio is 1 even where padding moves bfloat16."""
     groups: list[list[Sample]] = []
-    trails: dict[int, list[Sample]] = {}
 
     def act(episodes: list[play.Episode]) -> list[str]:
         new = agent.observe(episodes)
@@ -85,7 +84,7 @@ def rollout(
         groups.extend(new)
         actions = []
         for episode, sample in zip(episodes, (sample for group in new for sample in group), strict=True):
-            trails.setdefault(id(episode), []).append(sample)
+            episode.notes.setdefault("trail", []).append(sample)
             actions.append(episode.now["candidates"][sample.taken])
         bar.update(len(episodes))
         return actions
@@ -94,12 +93,13 @@ def rollout(
         episodes = list(play.play(envs, tasks, act, Path(frames)))
         cut = [episode for episode in episodes if episode.timed_out and not episode.won]
         last_values = [value.item() for group in agent.observe(cut) for value in agent.forward(group)[1]]
-    bootstrap = dict(zip(map(id, cut), last_values, strict=True))
+    for episode, value in zip(cut, last_values, strict=True):
+        episode.notes["last_value"] = value
 
     for episode in episodes:
-        trail = trails.get(id(episode), [])
+        trail = episode.notes.get("trail", [])
         rewards = [step["reward"] for step in episode.steps] + [0.0] * (len(trail) - len(episode.steps))  # a crash
-        values, last_value = [sample.value for sample in trail], bootstrap.get(id(episode), 0.0)
+        values, last_value = [sample.value for sample in trail], episode.notes.get("last_value", 0.0)
         for sample, advantage in zip(trail, gae(rewards, values, last_value, ppo.gamma, ppo.gae_lambda), strict=True):
             sample.advantage, sample.target = advantage, advantage + sample.value
     return groups, episodes
@@ -165,7 +165,7 @@ def main(run: Run | None = None) -> None:
     say(f"train_ppo: from {start or 'a new adapter'}, on the {play.source(envs[0], 'train')}")
     games, steps = (ppo.updates + 1) * ppo.episodes, ppo.episodes * getattr(envs[0], "max_steps", 50)
     played = (ppo.updates + 1) * steps
-    estimate.announce(cfg, games, perceived=played / 2, scored=played, trained=ppo.updates * ppo.epochs * steps)
+    estimate.announce(cfg, games, perceived=played * 0.7, scored=played, trained=ppo.updates * ppo.epochs * steps)
     run.begin("ppo", games=fingerprint(tasks), start=start and fingerprint([start / adapters.WEIGHTS]))
 
     model, tokenizer = adapters.load(cfg, start, trained=True)

@@ -44,7 +44,7 @@ def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
         raise UserError(f"cannot put LoRA on {spec.name} ({str(error)[:160]}). {fix}.") from None
     if spec.dtype == "auto":
         models.pack(model, trained)
-    return model.eval(), tokenizer
+    return (model if trained else model.requires_grad_(False)).eval(), tokenizer
 
 
 def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:

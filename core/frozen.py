@@ -39,6 +39,10 @@ class Frozen:
         nulls = f"; {self.empty} replies were null" if self.empty else ""
         return f"{self.role} cache hits: {hits} of {self.asked} ({hits / max(self.asked, 1):.0%}){nulls}"
 
+    def check(self) -> None:
+        """Name an unknown model or an unusable cache now, before any progress bar."""
+        _ = self.identity, self.cache
+
     @cached_property
     def cache(self) -> Cache:
         return Cache(self.cfg.cache)

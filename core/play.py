@@ -27,6 +27,7 @@ class Episode:
     timed_out: bool = False
     over: bool = False
     error: str | None = None
+    notes: dict[Any, Any] = field(default_factory=dict)  # the agent's own
 
 
 def make_env(cfg: Config) -> Any:

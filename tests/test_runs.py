@@ -195,8 +195,8 @@ def test_bad_input_gets_one_line_that_names_the_cause(arguments, message):
 def test_an_unknown_model_gets_one_line_and_a_failing_exit_and_blocks_no_retry(toy_models):
     Image.new("RGB", (8, 8)).save("good.png")
     result = shell("perceive", "--input", "good.png", "vlm.name=HuggingFaceTB/no-such-model", "--out", "out")
-    assert result.returncode == 1 and "Traceback" not in result.stderr
-    assert result.stderr.splitlines()[-1].startswith("error: cannot get the model 'HuggingFaceTB/no-such-model'")
+    assert result.returncode == 1 and len(result.stderr.splitlines()) == 1
+    assert result.stderr.startswith("error: cannot get the model 'HuggingFaceTB/no-such-model'")
     call("perceive", "--input", "good.png", *toy_models, "--out", "out")
     assert len(lines("out/described.jsonl")) == 1
 
