@@ -38,6 +38,7 @@ class AlfWorld:
         self.data = Path(alfworld.ALFWORLD_DATA).expanduser()
         self.official = games == "official" or (games == "auto" and (self.data / "json_2.1.1").is_dir())
         self.eval_split = "valid_unseen" if self.official else "generated_eval"
+        self.eval_limit = None if self.official else 12
         self.engine = Engine()
 
     def tasks(self, split: str) -> list[str]:

@@ -34,6 +34,8 @@ class PolicyAgent:
         self.perception, self.batch = Perception(cfg, (self.model, self.tokenizer)), cfg.policy.batch
 
     def __call__(self, episodes: list[play.Episode]) -> list[str]:
+        import torch
+
         import policy
 
         keys, unscored = [], []
@@ -45,7 +47,8 @@ class PolicyAgent:
         for i in range(0, len(unscored), self.batch):
             group = unscored[i : i + self.batch]
             encoded = [policy.encode(self.tokenizer, text, candidates) for _, (text, *candidates) in group]
-            scores = policy.action_logprobs(self.model, [p for p, _ in encoded], [a for _, a in encoded])
+            with torch.no_grad():
+                scores = policy.action_logprobs(self.model, [p for p, _ in encoded], [a for _, a in encoded])
             for (episode, key), score in zip(group, scores, strict=True):
                 episode.notes[key] = score.softmax(0).cpu()
 
@@ -69,7 +72,7 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
         return None, {"adapter": "none"}
     last_stage = run.home / ("ppo" if (run.home / "ppo").exists() else "bc")
     adapter = Path(run.args.adapter or last_stage).expanduser()
-    mismatch = run.adopt(adapters.card(adapter), adapter)
+    mismatch = run.adopt(adapters.card(adapter))
     if mismatch and not run.cfg.eval.allow_mismatch:
         raise UserError(
             f"{adapter} was trained otherwise: {'; '.join(mismatch)}. "
@@ -91,14 +94,15 @@ def main(run: Run | None = None) -> None:
         raise UserError(f"the {args.agent} agent has no adapter. Drop --adapter, or use --agent policy.")
     env = play.make_env(cfg)
     split = args.split or getattr(env, "eval_split", "test")
-    tasks = play.sample(env, split, args.limit, cfg.data_seed)
+    limit = args.limit or (None if args.split else getattr(env, "eval_limit", None))
+    tasks = play.sample(env, split, limit, cfg.data_seed)
     say(f"evaluate: {len(tasks)} of the {play.source(env, split)}; split {split}")
 
     adapter, about = choose_adapter(run) if is_policy else (None, {})
     name = (adapter.resolve().name if adapter else "untrained") if is_policy else args.agent
     if not args.out:
         run.folder = run.home / "eval" / f"{name}-{split}"
-    out, what = run.folder, {"agent": args.agent, "split": split, "limit": args.limit}
+    out, what = run.folder, {"agent": args.agent, "split": split, "limit": limit}
     run.begin("evaluate", **what, games=fingerprint(tasks), weights=about.get("weights"))
     if is_policy:
         from core import estimate

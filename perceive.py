@@ -18,7 +18,7 @@ from core.config import Config
 from core.errors import UserError
 from core.frozen import Frozen
 from core.records import Step
-from core.run import OUTPUTS, Run, fingerprint, progress, say
+from core.run import STAGES, Run, fingerprint, progress, say
 from core.shards import WORLD, Shards
 
 
@@ -77,8 +77,8 @@ class Perception:
 
 def convert(run: Run, stage: str, source: Path) -> None:
     """Run `stage`, "perceive" or "dqa", over a file of steps, streaming and resumably."""
-    run.follow("collect", *["perceive"] * (stage == "dqa"))
-    target, needs = run.folder / OUTPUTS[stage], ["views.image", *["goal"] * (stage == "dqa")]
+    run.follow(source.name)
+    target, needs = run.folder / STAGES[stage][0], ["views.image", *["goal"] * (stage == "dqa")]
     total = 0
     for step in records.read(source, needs, run.args.goal):  # a bad line shows now, not after hours
         total += 1

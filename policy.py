@@ -202,6 +202,8 @@ def _probe(model: Any) -> bool:
             noise = min(16 * torch.finfo(model.dtype).eps, 0.03) * plain.abs().max()
             leak, shift = (branch - other_sibling).abs().max(), (branch - moved).abs().max()
             known[attention] = bool(leak < shift / 100 and (causal - plain).abs().max() <= 4 * noise)
+        except torch.OutOfMemoryError:
+            raise
         except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
             known[attention] = False
         finally:

@@ -54,6 +54,15 @@ def learning_rate(peak: float, schedule: str, update: int, updates: int) -> floa
     return peak * min((update + 1) / (0.1 * updates), (1 + math.cos(math.pi * update / updates)) / 2)
 
 
+def sum_over_processes(parameters: list[Tensor], loss: float) -> float:
+    """Data parallelism. LoRA's gradients are small, so one call carries them all, and the loss, through the CPU."""
+    gradients = [torch.zeros(p.numel()) if p.grad is None else p.grad.flatten().cpu() for p in parameters]
+    shards.group().all_reduce(flat := torch.cat([*gradients, torch.tensor([loss])]))
+    for parameter, gradient in zip(parameters, flat[:-1].split([p.numel() for p in parameters]), strict=True):
+        parameter.grad = gradient.view_as(parameter).to(parameter)
+    return flat[-1].item()
+
+
 def earlier_stages(run: Run) -> list[Any]:
     """What must run to make scenes.jsonl: all that follows the last file there is."""
     stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
@@ -67,7 +76,7 @@ def earlier_stages(run: Run) -> list[Any]:
 
 def main(run: Run | None = None) -> None:
     run = run or Run(__doc__, "--input")
-    run.follow("collect", "perceive", "dqa")
+    run.follow("scenes.jsonl")
     cfg, bc, missing = run.cfg, run.cfg.bc, earlier_stages(run)
 
     games = 0
@@ -107,18 +116,18 @@ def main(run: Run | None = None) -> None:
     with progress("bc", len(batches), "update", first) as bar:
         for update in range(first, len(batches)):
             optimizer.param_groups[0]["lr"] = lr = learning_rate(bc.lr, bc.schedule, update, len(batches))
-            mine, loss = batches[update][shards.RANK :: shards.WORLD], torch.zeros(())
+            batch = batches[update]
+            mine, loss = batch[shards.RANK :: shards.WORLD], 0.0
             for i in range(0, len(mine), cfg.policy.batch):
-                part = losses(model, tokenizer, mine[i : i + cfg.policy.batch], bc.normalise).sum() / len(
-                    batches[update]
-                )
-                part.backward()
-                loss += part.item()
-            shards.sum_gradients(state.parameters)
-            loss, grad_norm = shards.summed(loss), state.step(bc.max_grad_norm)
+                part = losses(model, tokenizer, mine[i : i + cfg.policy.batch], bc.normalise).sum()
+                (part / len(batch)).backward()
+                loss += part.item() / len(batch)
+            if shards.WORLD > 1:
+                loss = sum_over_processes(state.parameters, loss)
+            grad_norm = state.step(bc.max_grad_norm)
 
             epoch = update * bc.epochs // len(batches)
-            state.log(update=update + 1, epoch=epoch + 1, loss=loss.item(), grad_norm=grad_norm, lr=lr)
+            state.log(update=update + 1, epoch=epoch + 1, loss=loss, grad_norm=grad_norm, lr=lr)
             if (update + 1) % bc.save_every == 0:
                 state.save(update=update + 1)
             bar.set_postfix(loss=f"{loss:.3f}", refresh=False)

@@ -154,10 +154,10 @@ def main(run: Run | None = None) -> None:
     run = run or Run(__doc__)
     if shards.WORLD > 1:
         raise UserError("PPO runs on one device. Start it with python, not torchrun.")
-    run.follow("collect", "perceive", "dqa", free=("alfworld.max_steps",))
+    run.follow("scenes.jsonl", free=("alfworld.max_steps",))
     cfg, ppo, target = run.cfg, run.cfg.ppo, run.folder / "ppo"
     start = {"none": None, "bc": run.folder / "bc"}.get(ppo.init, Path(ppo.init).expanduser())
-    if start and (changes := run.adopt(adapters.card(start), start)):
+    if start and (changes := run.adopt(adapters.card(start))):
         raise UserError(f"{start} was trained otherwise: {'; '.join(changes)}. Drop those settings, or ppo.init=none.")
 
     envs = [play.make_env(cfg) for _ in range(min(cfg.batch, ppo.episodes))]

@@ -95,9 +95,11 @@ def main() -> None:
 
     same = sum(texts(a) == texts(b) for a, b in zip(results["ours"], results["plain"], strict=True))
     print(f"all eight texts are identical on {same} of {len(steps)} frames")
-    # One near-tie changes the rest of a frame's texts, and bfloat16 has many.
-    exact = models.pick_dtype(cfg.vlm.dtype, models.pick_device(cfg.device)) == torch.float32
-    agree(same >= len(steps) - 1 or not exact, "the texts")
+    if models.pick_dtype(cfg.vlm.dtype, models.pick_device(cfg.device)) == torch.float32:
+        agree(same >= len(steps) - 1, "the texts")  # one near-tie changes the rest of a frame's texts
+    else:  # and bfloat16 has many
+        ours, plain = ([texts(step)[0][:20] for step in results[side]] for side in ("ours", "plain"))
+        agree(sum(map(str.__eq__, ours, plain)) >= len(steps) * 3 / 4, "how the descriptions begin")
     verdict("plain / ours", seconds["plain"] / seconds["ours"], at_least=3)
     verdict("ours / description alone", seconds["ours"] / seconds["description"], at_most=2)
 

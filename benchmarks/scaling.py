@@ -1,4 +1,4 @@
-"""Peak memory and time of each stage at 300 games against 30.
+"""Peak memory and time of each stage at 300 generated games against 30.
 
 The scripts run as users run them. By default the models are tiny random ones: that takes minutes,
 and is the harder test, since real weights would hide any growth. `--real` uses the configured ones.
@@ -33,12 +33,14 @@ def measure(script: str, *arguments: str) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = [] if "--real" in sys.argv else [*toys.build(Path(folder)), *SHORT]
+        settings.append("alfworld.games=generated")
         for script in ("collect.py", "perceive.py", "dqa.py", "train_bc.py", "evaluate.py"):
             results = []
             for games in (30, 300):
                 out, own = f"{folder}/{games}", [f"collect.games={games}", f"cache={folder}/cache{games}", *settings]
                 if script == "evaluate.py":
-                    out, own = f"{out}/eval", ["--agent", "expert", "--split", "train", "--limit", str(games)]
+                    own += ["--adapter", f"{out}/bc", "--split", "train", "--limit", str(games), "alfworld.max_steps=4"]
+                    out += "/eval"
                 results.append(measure(script, "--out", out, *own))
             (seconds, memory), (more_seconds, more_memory) = results
             print(f"{script}: {seconds:.0f} s and {memory:.2f} GB, then {more_seconds:.0f} s and {more_memory:.2f} GB")

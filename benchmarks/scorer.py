@@ -6,6 +6,7 @@ The comparison with lm-eval needs `pip install ".[benchmarks]"`. Every side uses
 """
 
 import importlib.util
+import logging
 from typing import Any
 
 import torch
@@ -60,6 +61,7 @@ def main() -> None:
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
+    logging.getLogger("lm_eval").setLevel(logging.ERROR)
     requests = [Instance("loglikelihood", {}, (text, f" {a}{policy.TERMINATOR}"), i) for i, a in enumerate(ACTIONS)]
     seconds = {}
     for size in (1, 4, 30):

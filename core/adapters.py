@@ -38,13 +38,11 @@ def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
             lora = {"r": spec.lora_rank, "lora_alpha": spec.lora_alpha, "target_modules": spec.lora_targets}
             model = peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM", **lora))
     except (ValueError, RuntimeError, SafetensorError) as error:
-        fix = (
-            f"Check that {folder} is whole and was trained on it" if folder else "Set policy.lora_targets to its layers"
-        )
+        fix = f"Check that {folder} is whole, and made for it" if folder else "Set policy.lora_targets to its layers"
         raise UserError(f"cannot put LoRA on {spec.name} ({str(error)[:160]}). {fix}.") from None
     if spec.dtype == "auto":
         models.pack(model, trained)
-    return (model if trained else model.requires_grad_(False)).eval(), tokenizer
+    return model.eval(), tokenizer
 
 
 def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
@@ -66,11 +64,8 @@ class Progress:
     """A trainer's log and checkpoint, kept in step: on resuming, the log goes back to the checkpoint."""
 
     def __init__(self, folder: Path, stage: str, optimizer: torch.optim.Optimizer) -> None:
-        self.path, self.log_path, self.optimizer = (
-            folder / f"{stage}_state.pt",
-            folder / f"{stage}_log.jsonl",
-            optimizer,
-        )
+        self.path, self.log_path = folder / f"{stage}_state.pt", folder / f"{stage}_log.jsonl"
+        self.optimizer = optimizer
         self.parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         self.counters: dict[str, Any] = {}
         logged = 0

@@ -11,14 +11,6 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-# Plain causal attention over 1-D positions. Every other architecture is left to `model.generate`.
-ARCHITECTURES = {"llama", "mistral", "qwen2", "qwen3"}
-
-
-def supports(model: Any) -> bool:
-    config = model.config.get_text_config()
-    return config.model_type in ARCHITECTURES and not getattr(config, "sliding_window", None)
-
 
 class Buffer(DynamicCache):
     """A KV cache written in place. The stock one copies all of itself for every token."""
@@ -105,10 +97,12 @@ class Decoder:
         start, end = buffer.start, buffer.start + inputs.shape[1]
         slots = torch.arange(end, device=inputs.device)
         sees = real[:, None, None, :end] & (slots <= slots[start:, None])  # [rows, 1, tokens, slots]
+        positions = (real[:, :end].cumsum(1) - 1).clamp(min=0)
+        if window := getattr(self.model.config.get_text_config(), "sliding_window", None):
+            sees &= (positions[:, start:, None] - positions[:, None] < window)[:, None]
         mask = torch.where(sees, 0.0, torch.finfo(inputs.dtype).min).to(inputs.dtype)
-        positions = (real[:, :end].cumsum(1)[:, start:] - 1).clamp(min=0)
         output = self.model(
-            inputs_embeds=inputs, attention_mask=mask, position_ids=positions, cache=buffer, logits_to_keep=1
+            inputs_embeds=inputs, attention_mask=mask, position_ids=positions[:, start:], cache=buffer, logits_to_keep=1
         )
         buffer.start = end
         return output.logits[:, -1]

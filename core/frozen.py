@@ -1,6 +1,5 @@
 """A frozen model as one batched, cached function from chats to replies, wherever it runs.
 
-A chat is a list of {"role", "content"}. A VLM's is one message that also has "image", a path.
 Weights are loaded at the first reply that the cache lacks, so a repeated run loads none.
 """
 
@@ -10,8 +9,8 @@ from typing import Any
 from core import images
 from core.cache import Cache
 from core.config import Config
-
-Chat = list[dict[str, Any]]
+from core.errors import UserError
+from core.records import Chat
 
 
 class Frozen:
@@ -19,6 +18,7 @@ class Frozen:
         """`role` is "vlm" or "reasoner". `loaded` is a (model, tokenizer) that already holds its weights."""
         self.cfg, self.role, self.spec, self.loaded = cfg, role, getattr(cfg, role), loaded
         self.asked = self.computed = self.empty = 0
+        self.answered = False
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
         opened = {path: images.read(path) for path in {chat[-1]["image"] for chat in chats if "image" in chat[-1]}}
@@ -32,7 +32,13 @@ class Frozen:
 
         self.asked += len(chats)
         keys = [[self.identity, max_tokens, [(m["role"], m["content"], m.get("digest")) for m in c]] for c in chats]
-        return [reply or "" for reply in self.cache.fetch(keys, compute)] if chats else []
+        replies = self.cache.fetch(keys, compute) if chats else []
+        self.answered |= any(reply is not None for reply in replies)
+        if chats and not self.answered:
+            raise UserError(
+                f"{self.spec.url} answers with no text. If its model thinks before it replies, turn that off."
+            )
+        return [reply or "" for reply in replies]
 
     def __str__(self) -> str:
         hits = self.asked - self.computed
@@ -55,8 +61,12 @@ class Frozen:
         from core import models
 
         device = models.pick_device(self.cfg.device)
-        dtype = self.loaded[0].dtype if self.loaded else models.pick_dtype(self.spec.dtype, device)
-        return [self.spec.name, models.version(self.spec.name), self.spec.dtype, str(dtype), device.type]
+        return [self.spec.name, models.version(self.spec.name), self.spec.dtype, str(self.dtype(device)), device.type]
+
+    def dtype(self, device: Any) -> Any:
+        from core import models
+
+        return models.pick_dtype(self.spec.dtype, device, trained=self.spec.name == self.cfg.policy.name)
 
     @cached_property
     def model(self) -> Any:
@@ -69,7 +79,7 @@ class Frozen:
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
         device, vision = models.pick_device(self.cfg.device), self.role == "vlm"
-        model, reader = models.load(self.spec.name, device, models.pick_dtype(self.spec.dtype, device), vision)
+        model, reader = models.load(self.spec.name, device, self.dtype(device), vision)
         if self.spec.dtype == "auto":
             models.pack(model)
         if vision:  # a frame gets about three questions

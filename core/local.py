@@ -10,16 +10,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from core import decode
+from core import decode, models
 from core.cache import Cache
-
-Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has "image" and its "digest"
+from core.records import Chat
 
 
 class LocalLLM:
     def __init__(self, model: Any, tokenizer: Any, batch: int) -> None:
         self.model, self.tokenizer, self.batch = model, tokenizer, batch
-        self.decoder = decode.Decoder(model, keep=2 * batch) if decode.supports(model) else None
+        self.decoder = decode.Decoder(model, keep=2 * batch) if models.is_plain(model) else None
         ends = model.generation_config.eos_token_id
         self.ends = sorted({*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None})
         self.exact_length = False  # for benchmarks: every reply runs to max_tokens

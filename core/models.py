@@ -13,6 +13,14 @@ from core.errors import UserError
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
+# Causal attention over 1-D positions, behind at most a plain image encoder. Only these take the fast paths.
+PLAIN = {"llama", "mistral", "qwen2", "qwen3", "idefics2", "idefics3", "smolvlm"}
+
+
+def is_plain(model: Any) -> bool:
+    text = model.config.get_text_config()
+    return {model.config.model_type, text.model_type} <= PLAIN and not getattr(text, "use_sliding_window", False)
+
 
 def pick_device(name: str = "auto") -> torch.device:
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -20,7 +28,9 @@ def pick_device(name: str = "auto") -> torch.device:
         name = next(kind for kind, present in found.items() if present)
     if not found[name]:
         raise UserError(f"device={name}, but torch finds no such device here. Use device=auto.")
-    return torch.device(name, int(os.environ.get("LOCAL_RANK", 0))) if name == "cuda" else torch.device(name)
+    if name == "cuda":
+        return torch.device(name, int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    return torch.device(name)
 
 
 def pick_dtype(name: str, device: torch.device, trained: bool = False) -> torch.dtype:
@@ -98,7 +108,8 @@ class Product(torch.autograd.Function):
 
 def pack(model: Any, trained: bool = False) -> None:
     """Speed up a float32 model on an x86 CPU, in place, leaving LoRA's layers alone. Elsewhere this does nothing."""
-    if model.device.type == "cpu" and model.dtype == torch.float32 and torch.backends.quantized.engine == "x86":
+    on_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
+    if on_x86 and model.dtype == torch.float32 and is_plain(model):
         for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
             if "lora_" not in name and not name.endswith("base_layer"):
                 model.set_submodule(name, PackedLinear(model.get_submodule(name), trained))

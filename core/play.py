@@ -1,10 +1,12 @@
 """Making environments, choosing their tasks, and playing many episodes in step."""
 
 import importlib.util
+import inspect
 import itertools
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,10 +40,13 @@ def make_env(cfg: Config) -> Any:
     spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
     if not (spec and spec.loader):
         raise UserError(f"there is no environment '{cfg.env}'. Use --env alfworld, or --env FILE.py:Class.")
+    sys.path.append(str(path.parent))  # for its own imports
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    if not hasattr(module, name):
-        raise UserError(f"{file} has no class '{name}'. Use --env FILE.py:Class.")
+    try:
+        inspect.signature(getattr(module, name)).bind(**cfg.env_args)
+    except (AttributeError, TypeError) as error:
+        raise UserError(f"cannot make {cfg.env} ({error}). Check the class's name, and env_args.") from None
     return getattr(module, name)(**cfg.env_args)
 
 
@@ -73,10 +78,14 @@ def outcome(episode: Episode) -> dict[str, Any]:
     return line | ({"error": episode.error} if episode.error else {})
 
 
-def expert(episodes: list[Episode]) -> list[str | None]:
+def expert(episodes: list[Episode]) -> Sequence[str | None]:
     if not hasattr(episodes[0].env, "expert"):
         raise UserError("this environment has no expert(). Add one, or train without it: train_ppo.py ppo.init=none.")
-    return [episode.env.expert() for episode in episodes]
+    actions = [None] * len(episodes)
+    for i, episode in enumerate(episodes):
+        with _lost_on_error(episode):
+            actions[i] = episode.env.expert()
+    return actions
 
 
 def play(
@@ -104,12 +113,19 @@ def play(
         live = [episode for episode in live if not episode.over]
 
 
-def _advance(episode: Episode, action: str | None, frames: Path) -> None:
+@contextmanager
+def _lost_on_error(episode: Episode) -> Iterator[None]:
     try:
-        seen = episode.env.reset(episode.task) if action is None else episode.env.step(action)
+        yield
     except Exception as error:
         episode.over, episode.error = True, f"{type(error).__name__}: {error}"
         tqdm.write(f"warning: {episode.task} counts as lost, because it raised {episode.error}", sys.stderr)
+
+
+def _advance(episode: Episode, action: str | None, frames: Path) -> None:
+    with _lost_on_error(episode):
+        seen = episode.env.reset(episode.task) if action is None else episode.env.step(action)
+    if episode.error:
         return
     if action is not None:
         outcome = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}

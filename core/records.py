@@ -10,6 +10,7 @@ from typing import IO, Any
 from core.errors import UserError
 
 Step = dict[str, Any]
+Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has an "image"
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 

@@ -36,29 +36,22 @@ POLICY = tuple(
     f"policy.{key}"
     for key in ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "prompt", "history", "memory", "max_tokens")
 )
-STAGES = {
-    "collect": (*GAMES, "collect"),
-    "perceive": SEEING,
-    "dqa": SCENES,
-    "bc": (*POLICY, "seed", "bc"),
-    "ppo": (*GAMES, *SCENES, *POLICY, "seed", "ppo"),
-    "evaluate": (*GAMES, *SCENES, *POLICY, "seed", "eval"),
+STAGES = {  # in order: what each writes, and those settings
+    "collect": ("demos.jsonl", (*GAMES, "collect")),
+    "perceive": ("described.jsonl", SEEING),
+    "dqa": ("scenes.jsonl", SCENES),
+    "bc": ("bc", (*POLICY, "seed", "bc")),
+    "ppo": ("ppo", (*GAMES, *SCENES, *POLICY, "seed", "ppo")),
+    "evaluate": ("metrics.json", (*GAMES, *SCENES, *POLICY, "seed", "eval")),
 }
-OUTPUTS = {
-    "collect": "demos.jsonl",
-    "perceive": "described.jsonl",
-    "dqa": "scenes.jsonl",
-    "bc": "bc",
-    "ppo": "ppo",
-    "evaluate": "metrics.json",
-}
+OUTPUTS = [output for output, _ in STAGES.values()]
 
 
-def has_output(folder: Path, stage: str) -> bool:
-    """A stage that failed before it wrote anything, or whose files were deleted, holds nobody to its settings."""
-    name = OUTPUTS[stage]
-    pieces = any(piece.stat().st_size for piece in folder.glob(f"{name}.parts/*"))
-    return pieces or (folder / name).exists() or (folder / f"{name}_state.pt").exists()
+def left_by(folder: Path, stage: str) -> list[str]:
+    """The work of `stage` and of those after it. With none, as after an early failure, its settings bind nobody."""
+    names = OUTPUTS[list(STAGES).index(stage) :]
+    pieces = [f"{name}.parts" for name in names if any(p.stat().st_size for p in folder.glob(f"{name}.parts/*"))]
+    return pieces + [file for name in names for file in (name, f"{name}_state.pt") if (folder / file).exists()]
 
 
 def say(message: str) -> None:
@@ -104,9 +97,8 @@ class Run:
             parser.add_argument(option, **OPTIONS[option])
         parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml")
         self.args = args = parser.parse_intermixed_args(argv, argparse.Namespace(input=None, goal=None))
-        self.cfg, self.given = config.load(
-            args.preset, args.config, args.settings + [f"env={args.env}"] * bool(args.env)
-        )
+        overrides = args.settings + [f"env={args.env}"] * bool(args.env)
+        self.cfg, self.given = config.load(args.preset, args.config, overrides)
         self.input = Path(args.input).expanduser() if args.input else None
         if self.input and not self.input.exists():
             raise UserError(f"there is no file or folder {self.input}. Check the path after --input.")
@@ -118,6 +110,7 @@ class Run:
             self.folder = Path("runs", "images", f"{self.input.absolute().stem}-{name}")
         self.home, self.folder = self.folder, Path(args.out or self.folder).expanduser()
         self.lock: FileLock | None = None
+        self.adopted: list[str] = []
 
     def source(self, *names: str) -> Path:
         """--input, or the first of these files that the run has."""
@@ -132,27 +125,25 @@ class Run:
             raise UserError(f"{folder} has run format {saved.get('format')}, not {FORMAT}. Update PRISM to open it.")
         return saved
 
-    def adopt(self, settings: dict[str, Any], origin: Path) -> list[str]:
-        """Take over the settings that made `origin`, except those the user gave. Returns where those differ."""
+    def adopt(self, settings: dict[str, Any]) -> list[str]:
+        """Take over these settings, except those that the user gave. Returns where those differ."""
         taken = {k: v for k, v in settings.items() if k in self.cfg and k not in self.given and self.cfg[k] != v}
-        if taken:
-            say(f"As in {origin}: " + " ".join(f"{key}={value!r:.40}" for key, value in taken.items()))
         self.cfg.update(taken)
+        self.adopted += [f"{key}={value!r:.40}" for key, value in taken.items()]
         return differences(settings, self.cfg)
 
-    def follow(self, *stages: str, free: Sequence[str] = ()) -> None:
-        """Go on with the settings of the earlier stages whose files this one reads, but for the keys in `free`."""
-        folder = self.input.parent if self.input else self.folder
+    def follow(self, last: str, free: Sequence[str] = ()) -> None:
+        """Go on with the settings, but for `free`, that made the file `last` (or --input) and those before it."""
+        folder, name = (self.input.parent, self.input.name) if self.input else (self.folder, last)
         for stage, saved in self.recorded(folder)["stages"].items():
-            if stage in stages and has_output(folder, stage) and not self.on_images:
-                settings = {key: value for key, value in saved["settings"].items() if key not in free}
-                self.refuse(folder, stage, self.adopt(settings, folder))
+            if name in OUTPUTS[list(STAGES).index(stage) :] and left_by(folder, stage):
+                self.refuse(folder, stage, self.adopt({k: v for k, v in saved["settings"].items() if k not in free}))
 
     def refuse(self, folder: Path, stage: str, changes: list[str]) -> None:
         if changes:
             raise UserError(
-                f"{folder} holds a {stage} stage that was run otherwise: {'; '.join(changes)}. "
-                f"Use the same settings, delete its {OUTPUTS[stage]}*, or start afresh with --out DIR."
+                f"{folder} holds a {stage} stage that was run otherwise: {'; '.join(changes)}. Use the same settings, "
+                f"start afresh in another folder with --out DIR, or delete its {', '.join(left_by(folder, stage))}."
             )
 
     def begin(self, stage: str, **inputs: Any) -> None:
@@ -165,17 +156,19 @@ class Run:
         except Timeout:
             raise UserError(f"another process is using {self.folder}. Wait for it, or use --out DIR.") from None
         except OSError as error:
-            raise UserError(
-                f"cannot write in {self.folder} ({error.strerror}). Choose another with --out DIR."
-            ) from None
-        saved, settings = self.recorded(self.folder), self.cfg.only(*STAGES[stage]) | inputs
+            raise UserError(f"cannot write in {self.folder} ({error.strerror}). Use another --out DIR.") from None
+        saved, settings = self.recorded(self.folder), self.cfg.only(*STAGES[stage][1]) | inputs
         barrier()
-        if stage in saved["stages"] and has_output(self.folder, stage):
+        if stage in saved["stages"] and left_by(self.folder, stage):
             self.refuse(self.folder, stage, differences(saved["stages"][stage]["settings"], settings))
         elif RANK == 0:
             versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in PACKAGES}
             saved["stages"][stage] = {"settings": settings, "versions": versions}
             records.write_json(self.folder / "run.json", saved)
+            used = {k: v for each in saved["stages"].values() for k, v in each["settings"].items() if k in self.cfg}
             with records.atomic(self.folder / "config.yaml") as file:
-                file.write(yaml.safe_dump(self.cfg.nested(), sort_keys=False).encode())
+                file.write(yaml.safe_dump(config.Config(self.cfg | used).nested(), sort_keys=False).encode())
         barrier()
+        if self.adopted:
+            say(f"Taken over from the earlier stages: {' '.join(self.adopted)}")
+            self.adopted = []

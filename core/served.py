@@ -1,39 +1,34 @@
 """A frozen model behind an OpenAI-compatible server: vLLM, llama.cpp, `transformers serve`."""
 
-import base64
 import io
 import json
 import os
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from core.errors import UserError
+from core.records import Chat
 
 try:
     import urllib3
 except ImportError:
     raise UserError('a served model needs urllib3. Run `pip install ".[served]"`.') from None
 
-Chat = list[dict[str, Any]]
-
 
 class Served:
     def __init__(self, name: str, url: str, key_env: str, concurrency: int, timeout: float, retries: int) -> None:
         self.name, self.url, self.key_env = name, url.rstrip("/") + "/chat/completions", key_env
-        self.concurrency, self.retries, self.has_answered = concurrency, retries, False
+        self.concurrency, self.retries = concurrency, retries
         self.key = os.environ.get(key_env, "").strip()
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         self.http = urllib3.PoolManager(maxsize=concurrency, headers=headers, timeout=timeout, retries=False)
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str | None]:
-        """None stands for a reply that stayed null. A server that has only ever sent those is an error."""
+        """None stands for a reply that stayed null."""
         with ThreadPoolExecutor(self.concurrency) as pool:
-            replies = list(pool.map(lambda chat: self.ask(chat, max_tokens), chats))
-        self.has_answered |= any(reply is not None for reply in replies)
-        if not self.has_answered:
-            raise self.failure("answers with no text", "If the model thinks before it replies, turn that off")
-        return replies
+            return list(pool.map(lambda chat: self.ask(chat, max_tokens), chats))
 
     def ask(self, chat: Chat, max_tokens: int) -> str | None:
         body = {"model": self.name, "messages": list(map(message, chat)), "max_tokens": max_tokens, "temperature": 0}
@@ -52,10 +47,8 @@ class Served:
                 raise self.failure(problem, f"Check the URL, the model's name and ${self.key_env}")
             try:
                 reply = json.loads(response.data)
-                text, read = (
-                    reply["choices"][0]["message"].get("content"),
-                    (reply.get("usage") or {}).get("prompt_tokens"),
-                )
+                text = reply["choices"][0]["message"].get("content")
+                read = (reply.get("usage") or {}).get("prompt_tokens")
             except (ValueError, LookupError, TypeError, AttributeError):
                 continue
             words = sum(len(turn["content"].split()) for turn in chat)
@@ -78,8 +71,5 @@ def message(turn: dict[str, Any]) -> dict[str, Any]:
     if "image" not in turn:
         return turn
     turn["image"].copy().save(png := io.BytesIO(), "PNG")  # save() keeps state on an image that threads share
-    image = {
-        "type": "image_url",
-        "image_url": {"url": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()},
-    }
+    image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"}}
     return {"role": turn["role"], "content": [image, {"type": "text", "text": turn["content"]}]}

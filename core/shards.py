@@ -28,24 +28,6 @@ def barrier() -> None:
         group().barrier()
 
 
-def summed(tensor: Any) -> Any:
-    """The sum of a tensor over all processes."""
-    if WORLD > 1:
-        group().all_reduce(total := tensor.cpu())
-        return total.to(tensor.device)
-    return tensor
-
-
-def sum_gradients(parameters: list[Any]) -> None:
-    """LoRA's gradients are small, so one call carries them all, through the CPU."""
-    if WORLD > 1:
-        import torch
-
-        flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
-        for parameter, gradient in zip(parameters, summed(flat).split([p.numel() for p in parameters]), strict=True):
-            parameter.grad = gradient.view_as(parameter)
-
-
 class Shards:
     """Each process appends its results to its own file, one line each, so a kill tears at most the last line."""
 

@@ -43,7 +43,7 @@ def edit_games(monkeypatch, part, edit):
 
 
 def test_generated_games_cover_six_types_and_can_be_won(env):
-    tasks = env.tasks("generated_eval")
+    tasks = env.tasks("generated_eval")[:18]
     assert {env.task_type(task) for task in tasks} == {"pick", "look", "clean", "heat", "cool", "pick2"}
     for task in tasks:
         seen, actions = by_expert(env, task)

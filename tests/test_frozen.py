@@ -35,7 +35,8 @@ def plainly(model, reader, chat, tokens, ends):
         (hf.MistralConfig(**toys.TINY_TEXT, sliding_window=None), True),
         (hf.Qwen2Config(**toys.TINY_TEXT), True),
         (hf.Qwen3Config(**toys.TINY_TEXT, head_dim=16), True),
-        (hf.MistralConfig(**toys.TINY_TEXT, sliding_window=16), False),
+        (hf.MistralConfig(**toys.TINY_TEXT, sliding_window=16), True),
+        (hf.Gemma2Config(**toys.TINY_TEXT, head_dim=8, sliding_window=16, eos_token_id=2), False),
         (hf.GPT2Config(vocab_size=1200, n_embd=32, n_layer=2, n_head=4, initializer_range=0.2), False),
     ],
 )

@@ -114,6 +114,20 @@ def test_other_settings_are_named_and_nothing_is_mixed(doors):
     assert before == {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
 
 
+def test_deleting_an_early_file_does_not_leave_later_ones_in_use(doors):
+    call("train_bc", *doors, "perception=blind", "collect.games=2", "--out", "run")
+    Path("run/demos.jsonl").unlink()
+    with pytest.raises(UserError, match=r"delete its scenes\.jsonl, bc"):
+        call("train_bc", *doors, "collect.games=3", "--out", "run")
+
+
+def test_the_runs_config_keeps_what_each_stage_used(doors):
+    call("train_bc", *doors, "perception=blind", "collect.games=2", "bc.lr=1e-4", "--out", "run")
+    call("train_ppo", *doors, "ppo.updates=1", "--out", "run")
+    cfg, _ = config.load(file="run/config.yaml")
+    assert (cfg.perception, cfg.bc.lr, cfg.ppo.updates) == ("blind", 1e-4, 1)
+
+
 def test_seeds_share_one_set_of_scenes_and_their_settings(doors):
     call("train_bc", *doors, "perception=raw", "collect.games=2", "--out", "run")
     call("train_bc", "--input", "run/scenes.jsonl", "seed=1", doors[4], "--out", "other")
@@ -163,6 +177,7 @@ def test_a_stage_keeps_unknown_keys_and_takes_a_bare_goal_and_image(toy_models):
         ("evaluate --limit 0", "Give 1 or more"),
         ("evaluate --agent psychic", "invalid choice"),
         ("collect --env mars", "no environment 'mars'"),
+        ("collect --env DOORS env_args.colour=red", "unexpected keyword argument 'colour'"),
         ("collect bc.lrr=1", "Did you mean 'bc.lr'"),
         ("collect bc.epochs=many", "Give a whole number"),
         ("collect batch=0", "1 or more"),
@@ -188,7 +203,7 @@ def test_bad_input_gets_one_line_that_names_the_cause(arguments, message):
     for name, text in (files | {"broken.jsonl": '{"image": "good.png"}\n\n{"image": '}).items():
         Path(name).write_text(text)
     with pytest.raises(UserError) as error:
-        call(*arguments.split())
+        call(*(DOORS if word == "DOORS" else word for word in arguments.split()))
     assert message in error.value.code and "\n" not in error.value.code
 
 

@@ -10,11 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 import urllib3
 from PIL import Image
 from support import call, lines
 
-from core import config
+from core import config, models
 from core.errors import UserError
 from core.frozen import Frozen
 from worlds import sketch
@@ -89,6 +90,7 @@ def test_one_null_reply_is_counted_and_not_cached(server):
     server.answer = lambda body: completion("fine" if body["messages"] == CHAT else None)
     llm, chats = reasoner(server), [CHAT, [{"role": "user", "content": "other"}]]
     assert llm(chats, 5) == ["fine", ""] and "1 replies were null" in str(llm)
+    assert reasoner(server)(chats, 5) == ["fine", ""], "and doesn't block a rerun"
     server.answer = lambda body: completion("mended")
     assert llm(chats, 5) == ["fine", "mended"]
 
@@ -149,9 +151,17 @@ def real_server(tmp_path):
             process.kill()
 
 
-def test_dqa_runs_on_transformers_serve(real_server):
+def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
+    # A copy that doesn't split images: the server would make 17 tiles of each, and take minutes.
+    for part in models.load(config.load()[0].vlm.name, torch.device("cpu"), torch.bfloat16, vision=True):
+        part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
-    served = [f"vlm.url={real_server}", f"reasoner.url={real_server}", "dqa.max_questions=1", "served.timeout=400"]
+    served = [
+        f"vlm.url={real_server}",
+        f"reasoner.url={real_server}",
+        "dqa.max_questions=1",
+        f"vlm.name={tmp_path / 'vlm'}",
+    ]
     call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *served, "--out", "out")
     view = lines("out/scenes.jsonl")[0]["views"][0]
     assert "bowl" in view["description"].lower() and view["qa"][0]["answer"].startswith("Yes")
