@@ -17,7 +17,7 @@ alfworld:
 env_args: {}            # keyword arguments of your own environment class
 
 collect:
-  games: 24             # played by the expert, spread over task types; null plays them all
+  games: 18             # played by the expert, spread over task types; null plays them all
 
 vlm:
   name: HuggingFaceTB/SmolVLM-256M-Instruct   # a Hugging Face id or a folder; with `url`, the server's name for it
@@ -102,7 +102,7 @@ bc:
 ppo:
   init: bc              # bc (this run's) | none | an adapter folder
   updates: 2
-  episodes: 4           # whole games played for one update
+  episodes: 2           # whole games played for one update
   epochs: 2
   minibatch: 32
   lr: 5.0e-5

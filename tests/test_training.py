@@ -156,7 +156,10 @@ def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path
 
 @pytest.mark.parametrize(
     ("stage", "settings", "after"),
-    [("bc", ["bc.epochs=8", "bc.save_every=5"], 13), ("ppo", ["ppo.init=none", "ppo.updates=12", "ppo.lr=0.003"], 3)],
+    [
+        ("bc", ["bc.epochs=8", "bc.save_every=5"], 13),
+        ("ppo", ["ppo.init=none", "ppo.episodes=4", "ppo.updates=12", "ppo.lr=0.003"], 3),
+    ],
 )
 def test_a_killed_trainer_resumes_to_the_same_weights_and_log(doors, stage, settings, after):
     arguments, log = (
