@@ -174,7 +174,9 @@ def main(run: Run | None = None) -> None:
     agent = Agent(model, tokenizer, policy.ValueHead(model), prompt, perception, cfg.policy.batch)
     lora = [parameter for parameter in model.parameters() if parameter.requires_grad]
     head = {"params": list(agent.value_head.parameters()), "lr": ppo.value_lr}
-    state = adapters.Progress(run.folder, "ppo", torch.optim.AdamW([{"params": lora}, head], ppo.lr, weight_decay=0))
+    # At Adam's usual eps, the entropy bonus alone would take full-sized steps in a rollout with no reward.
+    optimizer = torch.optim.AdamW([{"params": lora}, head], ppo.lr, eps=1e-5, weight_decay=0)
+    state = adapters.Progress(run.folder, "ppo", optimizer)
     first, best = state.counters.get("update", 0), state.counters.get("best", {})
     random.Random(cfg.seed).shuffle(tasks)
 
