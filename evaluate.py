@@ -120,7 +120,13 @@ def main(run: Run | None = None) -> None:
         act = agent or (play.expert if args.agent == "expert" else random_agent(cfg.seed))
         envs = [play.make_env(cfg) for _ in range(min(cfg.batch, len(todo)))] if agent else [env]
         with progress(name, len(tasks), "game", len(shards.done)) as bar:
-            for episode in play.play(envs, todo, act, out / "frames"):
+
+            def act_and_show(episodes: list[play.Episode]) -> Sequence[str | None]:
+                if agent:  # its games advance together, so minutes can pass before one ends
+                    bar.set_postfix(step=episodes[0].now["t"] + 1)
+                return act(episodes)
+
+            for episode in play.play(envs, todo, act_and_show, out / "frames"):
                 taken = [records.relative(step, out) for step in episode.steps]
                 shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": taken})
                 bar.update(WORLD)
