@@ -15,6 +15,7 @@ TEMPLATE = (
     "{% for part in turn.content %}{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}{% endif %}"
     "</s>{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
 )
+WORDS = "Goal: Scene: Action: Done: Visited: do you see a an mug egg chill go to shelf leave by open red blue wait"
 TINY_TEXT = {
     "vocab_size": 1200,
     "hidden_size": 32,
@@ -36,9 +37,13 @@ TINY_RESAMPLER = {"resampler_n_latents": 4, "resampler_depth": 1, "resampler_n_h
 
 
 def tokenizer(size: int = TINY_TEXT["vocab_size"]) -> Any:  # type: ignore[assignment]
-    """Byte-level BPE learned from config.yaml, filled up to `size` with tokens that survive decoding and encoding."""
+    """Byte-level BPE, filled up to `size` with tokens that survive decoding and encoding.
+
+    A full-size one learns the real prompts, so that their lengths are realistic. A tiny one never changes.
+    """
+    text = (ROOT / "config.yaml").read_text() if size > 1200 else WORDS
     bpe = tokenizers.ByteLevelBPETokenizer()
-    bpe.train_from_iterator([(ROOT / "config.yaml").read_text()], 1200, 1, False, SPECIAL)
+    bpe.train_from_iterator([text], 1200, 1, False, SPECIAL)
     bpe.add_tokens([f"<{i}>" for i in range(bpe.get_vocab_size(), size)])
     names = {"unk_token": "<unk>", "pad_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
     made = tokenizers.Tokenizer.from_str(bpe.to_str())
