@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TV := .venv-torchvision
 DEMO := --config demo.yaml
-# The requirements of one extra of pyproject.toml. The scripts run from here, so the project itself isn't installed.
-extra = $(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$(1)'], sep='\n')"
+# The requirements of extras of pyproject.toml. The scripts run from here, so the project itself isn't installed.
+extra = $(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; print(*(line for name in '$(1)'.split() for line in extras[name]), sep='\n')"
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-torchvision lint
 
 setup: .venv/.base
 
@@ -13,8 +14,14 @@ demo: .venv/.base
 	$(BIN)/python train_ppo.py $(DEMO) --out runs/demo
 	$(BIN)/python evaluate.py $(DEMO) --adapter runs/demo/ppo --limit 3 --out runs/demo/eval/ppo-generated_eval
 
-test: .venv/.extra-test
-	$(BIN)/python -m pytest
+test: .venv/.extra-test+served+thor+4bit+studies
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# The VLMs whose processors import torchvision, in an environment of their own.
+test-torchvision:
+	test -x $(TV)/bin/python || $(PYTHON) -m venv $(TV)
+	$(TV)/bin/python -m pip install --quiet torch==2.14.1 torchvision==0.29.1 pytest hypothesis $$(grep -v '^torch=\|^#' requirements.txt)
+	$(TV)/bin/python -m pytest tests/test_paper.py -k "internvl or qwen3_vl"
 
 lint: .venv/.extra-lint
 	$(BIN)/ruff check .
@@ -27,6 +34,6 @@ lint: .venv/.extra-lint
 	touch $@
 
 .venv/.extra-%: .venv/.base pyproject.toml
-	$(call extra,$*) > $@.txt
+	$(call extra,$(subst +, ,$*)) > $@.txt
 	$(BIN)/python -m pip install --quiet -r requirements.txt -r $@.txt
 	touch $@

@@ -1,4 +1,4 @@
-"""ALFWorld from pixels: the real TextWorld engine runs the game, and the agent gets a picture of it.
+"""ALFWorld from pixels: a sketch of the real TextWorld engine's state, or a frame of AI2-THOR.
 
 The agent is given the goal, the picture, its candidates and whether its last action worked. All
 that the engine says stays under `truth`.
@@ -19,6 +19,9 @@ from core.errors import UserError
 from worlds import games, sketch
 from worlds.engine import Engine
 from worlds.expert import Expert, new_wording
+from worlds.games import type_of
+from worlds.orderly import TREATMENTS, Orderly
+from worlds.thor import Thor
 
 OFFICIAL = ("train", "held_back", "valid_seen", "valid_unseen")
 OBJECTS = {name.lower() for name in constants.OBJECTS} - {name.lower() for name in constants.STATIC_RECEPTACLES}
@@ -26,29 +29,40 @@ LAMPS = {name.lower() for name in constants.VAL_ACTION_OBJECTS["Toggleable"]}
 OPENABLE = {name.lower() for name in constants.OPENABLE_CLASS_LIST}
 
 
-def type_of(name: str) -> str:
-    return name.split()[0]  # "mug 2" -> "mug"
-
-
 class AlfWorld:
     def __init__(
-        self, candidates: str = "open", games: str = "auto", max_steps: int = 50, skip_idle: bool = True, seed: int = 0
+        self,
+        candidates: str = "open",
+        games: str = "auto",
+        max_steps: int = 50,
+        expert: str = "orderly",
+        skip_idle: bool = True,
+        seed: int = 0,
+        view: str = "sketch",
+        thor_build: str | None = None,
+        thor_size: int = 300,
+        thor_timeout: float = 120.0,
     ) -> None:
+        self.orderly = expert == "orderly"
         self.open, self.max_steps, self.skip_idle, self.seed = candidates == "open", max_steps, skip_idle, seed
         self.data = Path(alfworld.ALFWORLD_DATA).expanduser()
         self.official = games == "official" or (games == "auto" and (self.data / "json_2.1.1").is_dir())
         self.eval_split = "valid_unseen" if self.official else "generated_eval"
         self.eval_limit = None if self.official else 12
-        self.engine = Engine()
+        self.view, self.threaded = view, view == "thor"  # a THOR game mostly waits for its Unity process
+        if view == "thor" and not self.official:
+            raise UserError(f"THOR plays only the official games, and {self.data} has none. Run `alfworld-download`.")
+        self.engine: Any = Thor(thor_build, thor_size, thor_timeout) if view == "thor" else Engine()
 
     def tasks(self, split: str) -> list[str]:
         """Ids in a fixed order. `held_back` is a fixed twentieth of the official train games, left out of `train`."""
         if split == "train" and not self.official:
             split = "generated_train"
-        if split in games.GENERATED:
+        if split in games.GENERATED and self.view == "sketch":
             return games.generated(split, self.seed)
         if split not in OFFICIAL:
-            raise UserError(f"ALFWorld has no split '{split}'. Use one of {', '.join([*OFFICIAL, *games.GENERATED])}.")
+            known = [*OFFICIAL, *(games.GENERATED if self.view == "sketch" else ())]
+            raise UserError(f"ALFWorld's {self.view} view has no split '{split}'. Use one of {', '.join(known)}.")
         folder = "train" if split == "held_back" else split
         tasks = games.official(self.data, folder)
         if not tasks:
@@ -66,29 +80,38 @@ class AlfWorld:
     def source(self, split: str) -> str:
         if split in games.GENERATED or (split == "train" and not self.official):
             return "generated games (not ALFWorld's official ones), sketch view"
-        return "official games, sketch view"
+        return f"official games, {self.view} view"
 
     def reset(self, task: str) -> dict[str, Any]:
-        self.engine.start(games.load(self.data, task))
-        self.receptacles = [name for name, _ in self.engine.facts("receptacleatlocation")]
+        if self.view == "thor":
+            self.engine.start(self.data, task)
+        else:
+            self.engine.start(games.load(self.data, task))
+        wanted, (appliance, *_) = games.parse(task), TREATMENTS.get(self.task_type(task), [""])
+        self.needs = [name.lower() for name in dict.fromkeys([wanted.object, appliance, wanted.target.lower()]) if name]
+        self.receptacles = [name for name, *_ in self.engine.facts("receptacleatlocation")]
         self.t, self.facing, self.held = 0, "", ""
         self.opened: set[str] = set()  # by the agent
         self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
-        self.teacher = Expert(games.parse(task), self.engine, random.Random(f"{self.seed} {task}"), self.skip_idle)
-        self.advice = self.teacher.advise("look", [])
+        self.failed: set[str] = set()  # since the last action that worked
+        self.teacher: Orderly | Expert = (
+            Orderly(wanted, self.engine, self.receptacles)
+            if self.orderly
+            else Expert(wanted, self.engine, random.Random(f"{self.seed} {task}"), self.skip_idle)
+        )
+        self.advice = self.teacher.advise("look", "", False, [], "")
         return self._observe(worked=True)
 
     def step(self, action: str) -> dict[str, Any]:
         command = self._command(action) if self.open else action
         worked = self.engine.send(command)
         self.t += 1
+        self.failed = set() if worked else self.failed | {action}
         if worked:
-            before = self.facing
             self._track(command)
-            told = command if self.facing == before else command.replace("examine", "go to")
-            self.advice = self.teacher.advise(told, [self.facing, *self._visible()])
-            if self.advice == f"go to {self.facing}" and self._is_open() is False:
-                self.advice = f"open {self.facing}"  # after `cool` at a shut fridge it forgets where it stands
+            self.advice = self.teacher.advise(
+                command, self.facing, self._is_open() is False, self._visible(), self.held
+            )
         return self._observe(worked)
 
     def expert(self) -> str | None:
@@ -104,7 +127,7 @@ class AlfWorld:
         return commands.get(self.advice) or commands.get(self.advice.replace("go to", "examine"))
 
     def _candidates(self) -> list[str]:
-        """The open list reads only the goal, the room's receptacles and the agent's own successful actions."""
+        """The open list reads only the goal, the room's receptacles and how the agent's own actions went."""
         if not self.open:
             return list(self.engine.admissible)
         named = [word for word in self.engine.goal.split() if word in OBJECTS]
@@ -115,7 +138,8 @@ class AlfWorld:
             actions += [f"{verb} {type_of(self.held)}" for verb in ("put", "clean", "heat", "cool")]
         else:
             actions += [f"take {name}" for name in named if name not in LAMPS]
-        return actions + [f"use {name}" for name in named if name in LAMPS]
+        actions += [f"use {name}" for name in named if name in LAMPS]
+        return [action for action in actions if action not in self.failed]
 
     def _command(self, action: str) -> str:
         """The engine's first command that does an open action at the faced receptacle, or "" if none does."""
@@ -156,7 +180,7 @@ class AlfWorld:
         """The engine can list one object in several receptacles, and forgets only the one it was taken from."""
         if self._is_open() is False:
             return []
-        here = [thing for thing, place in self.engine.facts("inreceptacle") if place == self.facing]
+        here = sorted({*self.engine.in_view(self.facing), *self.moved})
         return [thing for thing in here if self.moved.get(thing, self.facing) == self.facing]
 
     def _observe(self, worked: bool) -> dict[str, Any]:
@@ -174,10 +198,12 @@ class AlfWorld:
             "open": is_open,
             "visible": visible,
             "held": held,
+            "needs": self.needs,
         }
+        image = self.engine.frame() if self.view == "thor" else sketch.draw(facing, is_open, visible, held)
         return {
             "goal": self.engine.goal,
-            "views": [{"name": "front", "image": sketch.draw(facing, is_open, visible, held)}],
+            "views": [{"name": "front", "image": image}],
             "candidates": self._candidates(),
             "worked": worked,
             "reward": float(won),

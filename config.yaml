@@ -1,19 +1,33 @@
 # Every setting and prompt. Override any with key=value (bc.lr=1e-4) or a file (--config FILE).
 # The top level is the `quick` preset; the others, at the end, are laid over it.
 
-env: alfworld           # or FILE.py:Class; set by --env
+env: alfworld           # or r2r, or FILE.py:Class; set by --env
 seed: 0                 # training and the random agent
 data_seed: 0            # which games are played, and the expert's choices
 device: auto            # auto | cuda | mps | cpu
 batch: 16               # prompts that a frozen model answers at once, and games played at once
 cache: auto             # a folder for frozen-model outputs, shared by all runs: auto is ~/.cache/prism, null keeps none
-perception: dqa         # dqa | raw (the description alone) | blind (nothing) | oracle (the simulator's text)
+perception: dqa         # dqa | raw (the description alone) | blind (nothing) | oracle (the simulator's text), and the
+                        # ablations of docs/paper.md: goal_aware | oracle_questions | oracle_qa | fixed_questions | pixels
 
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
+  view: sketch          # sketch | thor (needs the `thor` extra, the Unity build and a display)
   candidates: open      # open (gives nothing away) | admissible (the engine's list)
   max_steps: 50
-  skip_idle: true       # the expert doesn't close what it has opened
+  expert: orderly       # orderly (ours: it searches in one fixed order) | stock (alfworld's, mended)
+  skip_idle: true       # the stock expert doesn't close what it has opened
+  thor_build: null      # the Unity executable; null is where ai2thor downloads it
+  thor_size: 300        # pixels a side
+  thor_timeout: 120.0   # seconds of silence after which Unity is restarted, and its game lost
+r2r:
+  data: null            # a folder (docs/r2r.md) | generated | null ($R2R_DATA if it is set, else generated)
+  skyboxes: null        # the folder of Matterport's scans; null is v1/scans in the data
+  views: auto           # skybox | captions (NavGPT's, so DQA is off) | auto (skybox if the scans are there)
+  turn: 45              # degrees; the captions are 45 apart
+  fov: 90.0             # degrees across a view; Move Forward goes to a neighbour within it. At 80, some goals are out of reach
+  size: 512             # pixels a side
+  max_steps: 30
 env_args: {}            # keyword arguments of your own environment class
 
 collect:
@@ -21,7 +35,7 @@ collect:
 
 vlm:
   name: HuggingFaceTB/SmolVLM-256M-Instruct   # a Hugging Face id or a folder; with `url`, the server's name for it
-  dtype: auto           # auto (the fastest here) | float32 | bfloat16
+  dtype: auto           # auto (the fastest here) | float32 | bfloat16 | 4bit (needs the `4bit` extra)
   url: null             # an OpenAI-compatible server, such as http://localhost:8000/v1
   key_env: PRISM_API_KEY   # the environment variable that holds the server's key
 reasoner:
@@ -36,67 +50,89 @@ served:
 
 describe:
   prompt: Name every object shown.
-  tokens: 32
+  tokens: 48
+  drop_repeats: true    # make it a list in which nothing is named twice
+  goal_prompt: "Your goal: {goal}. Name every object shown, and those that matter for the goal first."   # for goal_aware
+
+questions:              # in place of the reasoner's
+  file: null            # for oracle_questions and oracle_qa (docs/paper.md); null derives them from the task
+  fixed:                # for fixed_questions
+    - Do you see a door?
+    - Do you see stairs?
+    - What kind of room is this?
 
 dqa:
-  ask_system: Ask about the objects that the goal names, unless they are already seen.
-  ask_prompt: "Already seen: {description}\nGoal: {goal}\nAsk about the goal."
+  ask_system: Ask about the first object in the goal, and about any lamp in it.
+  ask_prompt: "(Seen: {description})\nGoal: \"{goal}\". Ask about the goal's first object."
   ask_examples:         # earlier turns of the chat: the prompt's slots, and the reply
-    - description: Kettle, spoon, vase.
+    - description: Shelf, kettle, spoon, vase
       goal: put a clean ladle in drawer
-      reply: Do you see a ladle? Do you see a drawer?
-    - description: Shelf, candle, towel.
-      goal: put some candle on shelf
-      reply: I have all the information.
-    - description: The image shows a red square and a chair.
+      reply: Do you see a ladle?
+    - description: The image shows a red square and a chair
       goal: examine the statue with the floorlamp
       reply: Do you see a statue? Do you see a floorlamp?
-    - description: Sofa, newspaper, pillow.
+    - description: Sofa, newspaper, pillow
       goal: find two watch and put them in sofa
       reply: Do you see a watch?
-    - description: Fork, pan.
-      goal: heat some egg and put it in garbagecan
-      reply: Do you see an egg? Do you see a garbagecan?
-  ask_tokens: 32
-  max_questions: 3
+    - description: Open fridge, fork, pan
+      goal: put a hot egg in garbagecan
+      reply: Do you see an egg?
+    - description: Desk, box, pen
+      goal: look at cd under the desklamp
+      reply: Do you see a cd? Do you see a desklamp?
+    - description: Closed cabinet
+      goal: put a cool winebottle in cabinet
+      reply: Do you see a winebottle?
+  ask_tokens: 18
+  max_questions: 3      # any more are dropped; ask_prompt can state it as {budget}
   answer_prompt: "{question}"
-  answer_tokens: 12
-  merge_system: Merge the description and the answers into one short scene.
-  merge_prompt: "Description: {description}\n{qa}"
-  merge_examples:       # asked for fluent prose, the 360M model turns about a third of the answers round
-    - description: Kettle, spoon, vase.
-      qa: "Do you see a ladle? Yes.\nDo you see a drawer? No, there is no drawer in the image."
-      reply: "Ladle: yes. Drawer: no. Also kettle, spoon, vase."
-    - description: The image shows a sofa with a newspaper on it. The sofa is
-      qa: Do you see a watch? No.
-      reply: "Watch: no. Also sofa, newspaper."
-    - description: Cloth, soapbar, cloth.
-      qa: "Do you see a soapbar? Yes, there is a soapbar.\nDo you see an ottoman? Yes\nDo you see a box? No."
-      reply: "Soapbar: yes. Ottoman: yes. Box: no. Also cloth."
-    - description: 1. Safe, Box, Box, Box
-      qa: "Do you see a statue? No, I do not see a statue.\nDo you see a floorlamp? Yes, there is a floorlamp."
-      reply: "Statue: no. Floorlamp: yes. Also safe, box."
-  merge_tokens: 24
+  answer_tokens: 1      # yes or no: what SmolVLM-256M adds after that only repeats the question
+  merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
+  merge_system: Repeat each answer, then name the first thing seen.
+  merge_prompt: "(Seen: {description})\n{qa}"
+  merge_examples:       # asked to keep more of the description, the 360M model garbles the answers
+    - description: Shelf, kettle, spoon, vase
+      qa: Do you see a ladle? Yes
+      reply: "Ladle: yes. Near: shelf."
+    - description: Sofa, newspaper, pillow
+      qa: Do you see a watch? No
+      reply: "Watch: no. Near: sofa."
+    - description: Safe, Box
+      qa: "Do you see a statue? No\nDo you see a floorlamp? Yes"
+      reply: "Statue: no. Floorlamp: yes. Near: safe."
+    - description: Closed drawer
+      qa: Do you see an egg? No
+      reply: "Egg: no. Near: closed drawer."
+    - description: Dresser, cd, vase, pen
+      qa: "Do you see a vase? Yes\nDo you see a desklamp? No"
+      reply: "Vase: yes. Desklamp: no. Near: dresser."
+  merge_tokens: 20
 
 policy:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
   dtype: auto
   batch: 1              # prompts in one forward pass: 1 wastes no padding on a CPU; raise it on a GPU
-  lora_rank: 32
+  checkpointing: false  # recompute activations in the backward pass: less memory, a third more time
+  lora_rank: 8
   lora_alpha: 16
-  lora_targets: [q_proj, v_proj]
+  lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
   prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
-  history: 5            # past transitions in the prompt
+  history: 2            # past transitions in the prompt
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
+  done: 4               # things done that the memory lists
   max_tokens: 384       # a longer prompt loses its oldest history, then the end of its scene
 
 bc:
   epochs: 2
   batch: 4              # steps in one update
-  lr: 2.0e-3
+  lr: 1.5e-3
   schedule: one_cycle   # one_cycle | constant
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
   max_grad_norm: 1.0
+  rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
+  round_games: 30
+  round_mistakes: 3     # in one game, before the expert takes over
+  round_lr: 1.0e-3
   save_every: 20        # updates between checkpoints
 
 ppo:
@@ -119,22 +155,44 @@ ppo:
 eval:
   allow_mismatch: false # score an adapter under other settings than it was trained with, and record that
 
+envs:                   # laid over the above for one environment, and under the preset
+  r2r:
+    collect: {games: 12}
+    policy: {history: 0, done: 16}
+    dqa:
+      ask_system: Ask about the first and the last landmark in the instruction.
+      ask_prompt: "(Seen: {description})\nInstruction: \"{goal}\". Ask about its landmarks."
+      ask_examples:
+        - description: Door, wall
+          goal: Turn left and walk to the bathtub, then walk to the mirror. Stop there.
+          reply: Do you see a bathtub? Do you see a mirror?
+        - description: A hall with a rug and a chair
+          goal: Walk to the bookcase. Stop there.
+          reply: Do you see a bookcase?
+        - description: Plant, window
+          goal: Go past the table and through the kitchen, and wait by the oven.
+          reply: Do you see a table? Do you see an oven?
+
 presets:
   quick: {}
   paper:                # the paper's models and its Table 8; needs an 80 GB GPU, and has never been run
     batch: 32
-    alfworld: {candidates: admissible, skip_idle: false}
+    alfworld: {view: thor, candidates: admissible, expert: stock, skip_idle: false}
     collect: {games: null}
     vlm: {name: HuggingFaceM4/idefics2-8b}
     reasoner: {name: mistralai/Mistral-7B-Instruct-v0.2}
-    describe: {prompt: Give a detailed description of this scene., tokens: 128}
+    describe:
+      prompt: Give a detailed description of this scene.
+      tokens: 128
+      drop_repeats: false
+      goal_prompt: "A robot has this goal: {goal}. Say what matters for that goal, and then describe the scene."
     dqa:
       ask_system: >-
         You guide a robot that is given a goal and a description of its view. Ask about whatever the goal needs and
         the description leaves out, and only about this view. Begin every question with "Do you see". Reply with one
         JSON object whose keys are question1, question2 and so on. If nothing is missing, reply only
         "I have all the information."
-      ask_prompt: "Description: {description}\nGoal: {goal}"
+      ask_prompt: "Description: {description}\nGoal: {goal}\nAsk {budget} questions at most."
       ask_examples: []
       ask_tokens: 128
       max_questions: 8
@@ -146,6 +204,17 @@ presets:
         and don't refer to the questions.
       merge_examples: []
       merge_tokens: 160
-    policy: {name: mistralai/Mistral-7B-Instruct-v0.2, batch: 2, memory: false, max_tokens: 1536}
-    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false}
+    policy:
+      name: mistralai/Mistral-7B-Instruct-v0.2
+      batch: 2
+      lora_rank: 32
+      lora_targets: [q_proj, v_proj]
+      history: 5
+      memory: false
+      max_tokens: 1536
+    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, rounds: 0}
     ppo: {updates: 111, episodes: 32, lr: 5.0e-6}
+    envs:
+      r2r:
+        r2r: {views: skybox}
+        policy: {max_tokens: 3072}

@@ -20,6 +20,7 @@ from typing import Any
 Step = dict[str, Any]
 LLM = Callable[[list[list[dict[str, str]]], int], list[str]]
 VLM = Callable[[list[Any], list[str], int], list[str]]
+Given = Callable[[Step], list[dict[str, str]]]
 
 QUESTION = re.compile(r"\bdo you see\b((?:(?!\bdo you see\b)[^?\n\"])*)(\??)", re.IGNORECASE)
 NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECASE)
@@ -39,17 +40,18 @@ class Settings:
     max_questions: int = 5
     answer_prompt: str = "{question}"
     answer_tokens: int = 48
+    merge: str = "llm"
     merge_system: str = "Rewrite the description as one short scene that agrees with the answers. Invent nothing."
     merge_prompt: str = "Description: {description}\n{qa}"
     merge_examples: Sequence[dict[str, str]] = ()
     merge_tokens: int = 128
 
 
-def chat(system: str, template: str, examples: Sequence[dict[str, str]], **slots: str) -> list[dict[str, str]]:
+def chat(system: str, template: str, examples: Sequence[dict[str, str]], **slots: Any) -> list[dict[str, str]]:
     """The fixed part comes first, so that a model can keep it read."""
     messages = [{"role": "system", "content": system}] if system else []
     for example in examples:
-        messages.append({"role": "user", "content": template.format(**example)})
+        messages.append({"role": "user", "content": template.format(**slots | example)})
         messages.append({"role": "assistant", "content": example["reply"]})
     return [*messages, {"role": "user", "content": template.format(**slots)}]
 
@@ -79,32 +81,43 @@ def parse_scene(reply: str) -> str:
     return scene if re.search(r"\w", scene) and not QUESTION.search(scene) else ""
 
 
-def refine(steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None) -> list[Step]:
+def refine(
+    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None
+) -> list[Step]:
     """Copies of `steps` whose views, which have an `image` and a `description`, gain `qa`, `scene` and `dqa`.
 
-    `dqa` says how the two LLM replies parsed. Where either is unusable, the scene is the description.
+    `dqa` says how the two LLM replies parsed. Where either is unusable, or there is no image to ask, the
+    scene is the description. `given(step)` replaces the LLM's questions and, with an "answer", the VLM's answers.
     """
     s = settings or Settings()
     steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
-    views = [view for step in steps for view in step["views"]]
-    goals = [step["goal"] for step in steps for _ in step["views"]]
+    for view in (view for step in steps for view in step["views"] if "image" not in view):
+        view.update(qa=[], scene=view["description"], dqa={"questions": "no_image", "merge": "skipped"})
+    views = [view for step in steps for view in step["views"] if "image" in view]
+    owners = [step for step in steps for view in step["views"] if "image" in view]
 
     # Equation 2: questions = LLM(description, goal)
-    chats = [
-        chat(s.ask_system, s.ask_prompt, s.ask_examples, description=view["description"], goal=goal)
-        for view, goal in zip(views, goals, strict=True)
-    ]
-    for view, reply in zip(views, llm(chats, s.ask_tokens), strict=True):
-        questions, state = parse_questions(reply)
-        view["qa"] = [{"question": question} for question in questions[: s.max_questions]]
-        view["scene"], view["dqa"] = view["description"], {"questions": state, "merge": "skipped"}
+    if given:
+        found = [([dict(pair) for pair in given(step)], "given") for step in owners]
+    else:
+        slots = [{"description": v["description"], "goal": step["goal"]} for v, step in zip(views, owners, strict=True)]
+        chats = [chat(s.ask_system, s.ask_prompt, s.ask_examples, budget=s.max_questions, **each) for each in slots]
+        parsed = map(parse_questions, llm(chats, s.ask_tokens) if chats else [])
+        found = [([{"question": q} for q in questions[: s.max_questions]], state) for questions, state in parsed]
+    for view, (pairs, state) in zip(views, found, strict=True):
+        view.update(qa=pairs, scene=view["description"], dqa={"questions": state, "merge": "skipped"})
 
     # Equation 3: answer = VLM(question, image)
-    pairs = [pair for view in views for pair in view["qa"]]
-    images = [view["image"] for view in views for _ in view["qa"]]
+    pairs = [pair for view in views for pair in view["qa"] if "answer" not in pair]
+    images = [view["image"] for view in views for pair in view["qa"] if "answer" not in pair]
     prompts = [s.answer_prompt.format(question=pair["question"]) for pair in pairs]
     for pair, answer in zip(pairs, vlm(images, prompts, s.answer_tokens) if pairs else [], strict=True):
         pair["answer"] = " ".join(answer.split())
+
+    if s.merge != "llm":  # the two ablations of section 4.3.2
+        for view in views:
+            view["scene"] = concatenated(view if s.merge == "concat" else view | {"description": ""})
+        return steps
 
     # Equation 4: scene = LLM(description, questions, answers)
     asked = [view for view in views if view["qa"]]
@@ -122,11 +135,15 @@ def exchange(view: dict[str, Any]) -> str:
     return "\n".join(f"{pair['question']} {pair['answer']}" for pair in view["qa"])
 
 
+def concatenated(view: dict[str, Any]) -> str:
+    return " ".join(f"{view['description']} {exchange(view)}".split())
+
+
 def tally(steps: Iterable[Step]) -> dict[str, int]:
     """How many views went through DQA, and what came of them."""
     counts = Counter(dict.fromkeys(("views", "questions", "nothing_missing", "repaired", "fell_back"), 0))
     for view in (view for step in steps for view in step["views"] if "dqa" in view):
-        counts["views"] += 1
+        counts["no_image" if view["dqa"]["questions"] == "no_image" else "views"] += 1
         counts["questions"] += len(view["qa"])
         counts["nothing_missing"] += view["dqa"]["questions"] == "complete"
         counts["repaired"] += view["dqa"]["questions"] == "repaired"

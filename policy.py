@@ -38,10 +38,11 @@ class Prompt:
     history: int = 5
     memory: bool = False
     max_tokens: int = 1024
+    done: int = 4
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         """Reads only the goal, the scenes and the agent's own actions. The candidates are never shown."""
-        lines = remembered(past) if self.memory else []
+        lines = remembered(past, self.done) if self.memory else []
         for old in past[max(0, len(past) - self.history) :]:
             action = f"Action: {old['action']}{'' if old.get('worked', True) else ' (failed)'}\n"
             lines.append(action if self.memory else f"Scene: {scene_of(old)}\n{action}")
@@ -58,16 +59,22 @@ class Prompt:
 
 def scene_of(step: Step) -> str:
     views = step["views"]
-    return views[0]["scene"] if len(views) == 1 else " ".join(f"{v.get('name', 'view')}: {v['scene']}" for v in views)
+    if len(views) == 1:
+        return views[0]["scene"]
+    return " ".join(f"{view.get('name', 'view')}: {view['scene']}" for view in views if view["scene"])
 
 
-def remembered(past: Sequence[Step]) -> list[str]:
-    """Two short lines, such as "Visited: shelf 1 2, fridge 1" and "Done: take egg, cool egg"."""
-    worked = [step["action"] for step in past if step.get("worked", True)]
-    places = dict.fromkeys(action.removeprefix("go to ") for action in worked if action.startswith("go to "))
-    runs = itertools.groupby((place.partition(" ") for place in places), key=lambda parts: parts[0])
+def remembered(past: Sequence[Step], limit: int = 4) -> list[str]:
+    """Two short lines, such as "Visited: shelf 1 2, fridge 1" and "Done: take egg at shelf 2, cool egg at fridge 1"."""
+    places, deeds = [], []
+    for action in (step["action"] for step in past if step.get("worked", True)):
+        if action.startswith("go to "):
+            places.append(action.removeprefix("go to "))
+        elif not action.startswith(("open ", "close ")):
+            deeds.append(f"{action} at {places[-1]}" if places and not action.endswith(places[-1]) else action)
+    runs = itertools.groupby((place.partition(" ") for place in dict.fromkeys(places)), key=lambda parts: parts[0])
     visited = [" ".join([kind, *(rest for _, _, rest in run if rest)]) for kind, run in runs]
-    done = [action for action in worked if not action.startswith(("go to ", "open ", "close "))]
+    done = [deed if (n := len(list(run))) == 1 else f"{deed} x{n}" for deed, run in itertools.groupby(deeds)][-limit:]
     return [f"{name}: {', '.join(items)}\n" for name, items in (("Visited", visited), ("Done", done)) if items]
 
 

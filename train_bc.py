@@ -1,13 +1,15 @@
 """Behaviour cloning: LoRA learns the expert's actions from the scenes (equation 6).
 
-Departs from the paper where config.yaml says so: the loss is normalised over the candidates, and
-the learning rate is higher and on one cycle. Earlier stages whose files are missing run first.
+Departs from the paper where config.yaml says so: the loss is normalised over the candidates,
+the learning rate is higher and on one cycle, and `bc.rounds` adds demonstrations on the policy's own
+states. Earlier stages whose files are missing run first.
 
     python train_bc.py                  scenes.jsonl -> bc/, bc_log.jsonl
 """
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,34 +19,35 @@ from torch import Tensor
 import collect
 import dqa
 import perceive
-import policy
+from agent import Agent, Choice
 from core import adapters, estimate, play, records, shards
+from core.config import Config
 from core.errors import UserError
 from core.records import Step
 from core.run import Run, fingerprint, progress, say
 
-Example = tuple[str, list[str], int]  # the prompt, the candidates, and which the expert took
+Example = tuple[Choice, int]  # and which candidate the expert takes
 NEEDS = ("goal", "views.scene", "action", "candidates")
 
 
-def examples(steps: Iterable[Step], tokenizer: Any, prompt: policy.Prompt) -> Iterator[Example]:
+def examples(steps: Iterable[Step], agent: Agent) -> Iterator[Example]:
     """A step's history is the lines of the same episode just before it."""
     past: list[Step] = []
     for step in steps:
         if past and (step.get("episode") is None or step["episode"] != past[-1].get("episode") or step.get("t") == 0):
             past = []
-        yield prompt(tokenizer, step, past), step["candidates"], step["candidates"].index(step["action"])
+        if (label := step.get("expert", step["action"])) in step["candidates"]:
+            yield agent.choice(step, past), step["candidates"].index(label)
         past.append(step)
 
 
-def losses(model: Any, tokenizer: Any, batch: list[Example], normalise: bool) -> Tensor:
+def losses(agent: Agent, batch: list[Example], normalise: bool) -> Tensor:
     """-log p of each expert action: among the candidates if `normalise`, else among all text."""
     if not normalise:
-        batch = [(text, [candidates[taken]], 0) for text, candidates, taken in batch]
-    encoded = [policy.encode(tokenizer, text, candidates) for text, candidates, _ in batch]
-    scores = policy.action_logprobs(model, [tokens for tokens, _ in encoded], [actions for _, actions in encoded])
+        batch = [(choice._replace(candidates=(choice.candidates[taken],)), 0) for choice, taken in batch]
+    scores, _ = agent.scores([choice for choice, _ in batch])
     logprobs = [s.log_softmax(0) for s in scores] if normalise else scores
-    return -torch.stack([logprob[taken] for logprob, (_, _, taken) in zip(logprobs, batch, strict=True)])
+    return -torch.stack([logprob[taken] for logprob, (_, taken) in zip(logprobs, batch, strict=True)])
 
 
 def learning_rate(peak: float, schedule: str, update: int, updates: int) -> float:
@@ -63,10 +66,35 @@ def sum_over_processes(parameters: list[Tensor], loss: float) -> float:
     return flat[-1].item()
 
 
+def fit(agent: Agent, state: adapters.Progress, cfg: Config, epochs: list[list[Example]], round_: int) -> None:
+    """One cycle of the learning rate over these epochs, each already shuffled. It skips what `state` has done."""
+    bc = cfg.bc
+    batches = [(n, data[i : i + bc.batch]) for n, data in enumerate(epochs, 1) for i in range(0, len(data), bc.batch)]
+    first = state.counters.get("update", 0) if state.counters.get("round", 0) == round_ else 0
+    with progress(f"round {round_}" if round_ else "bc", len(batches), "update", first) as bar:
+        for update, (epoch, batch) in list(enumerate(batches))[first:]:
+            peak = bc.round_lr if round_ else bc.lr
+            state.optimizer.param_groups[0]["lr"] = lr = learning_rate(peak, bc.schedule, update, len(batches))
+            mine, loss = batch[shards.RANK :: shards.WORLD], 0.0
+            for i in range(0, len(mine), agent.batch):
+                part = losses(agent, mine[i : i + agent.batch], bc.normalise).sum()
+                (part / len(batch)).backward()
+                loss += part.item() / len(batch)
+            if shards.WORLD > 1:
+                loss = sum_over_processes(state.parameters, loss)
+            grad_norm = state.step(bc.max_grad_norm)
+
+            state.log(round=round_, update=update + 1, epoch=epoch, loss=loss, grad_norm=grad_norm, lr=lr)
+            if (update + 1) % bc.save_every == 0 or update + 1 == len(batches):
+                state.save(round=round_, update=update + 1)
+            bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
+            bar.update()
+
+
 def earlier_stages(run: Run) -> list[Any]:
     """What must run to make scenes.jsonl: all that follows the last file there is."""
     stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
-    if run.cfg.perception in ("blind", "oracle"):
+    if run.cfg.perception in ("blind", "oracle", "pixels", "goal_aware"):
         del stages["described.jsonl"]
     missing: list[Any] = []
     for name, stage in stages.items():
@@ -84,12 +112,14 @@ def main(run: Run | None = None) -> None:
         env = play.make_env(cfg)
         games = len(play.sample(env, "train", cfg.collect.games, cfg.data_seed))
         say(f"train_bc: on {games} of the {play.source(env, 'train')}")
-        steps = games * estimate.STEPS_PER_GAME
+        steps, images = games * estimate.STEPS_PER_GAME, play.has_images(env)
     else:
         source = run.source("scenes.jsonl", "described.jsonl", "demos.jsonl")
-        steps = sum(1 for _ in records.read(source, () if missing else NEEDS))
+        kinds = Counter("image" in step["views"][0] for step in records.read(source, () if missing else NEEDS))
+        steps, images = kinds.total(), kinds[True] > 0
         say(f"train_bc: on the {steps} steps of {source}")
-    estimate.announce(cfg, games, perceived=steps * bool(missing), trained=steps * bc.epochs)
+    more = bc.rounds * bc.round_games * estimate.STEPS_PER_GAME
+    estimate.announce(cfg, games, (steps * bool(missing) + more) * images, more, trained=steps * bc.epochs + 2 * more)
     if missing:
         say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")
     for stage in missing:
@@ -99,42 +129,24 @@ def main(run: Run | None = None) -> None:
     run.begin("bc", input=fingerprint([source]))
     if target.exists():
         return say(f"{target} is complete.")
-    model, tokenizer = adapters.load(cfg, None, trained=True)
-    prompt = policy.Prompt(cfg.policy.prompt, cfg.policy.history, cfg.policy.memory, cfg.policy.max_tokens)
-    data = list(examples(records.read(source, NEEDS), tokenizer, prompt))
+    agent = Agent.load(cfg, None, trained=True)
+    data = list(examples(records.read(source, NEEDS), agent))
     if not data:
         raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
+    optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)
+    state, rng = adapters.Progress(run.folder, "bc", optimizer), random.Random(cfg.seed)
 
-    rng, batches = random.Random(cfg.seed), []
-    for _ in range(bc.epochs):
-        order = rng.sample(data, len(data))
-        batches += [order[i : i + bc.batch] for i in range(0, len(order), bc.batch)]
-    optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], lr=bc.lr)
-    state = adapters.Progress(run.folder, "bc", optimizer)
-    first = state.counters.get("update", 0)
-
-    with progress("bc", len(batches), "update", first) as bar:
-        for update in range(first, len(batches)):
-            optimizer.param_groups[0]["lr"] = lr = learning_rate(bc.lr, bc.schedule, update, len(batches))
-            batch = batches[update]
-            mine, loss = batch[shards.RANK :: shards.WORLD], 0.0
-            for i in range(0, len(mine), cfg.policy.batch):
-                part = losses(model, tokenizer, mine[i : i + cfg.policy.batch], bc.normalise).sum()
-                (part / len(batch)).backward()
-                loss += part.item() / len(batch)
-            if shards.WORLD > 1:
-                loss = sum_over_processes(state.parameters, loss)
-            grad_norm = state.step(bc.max_grad_norm)
-
-            epoch = update * bc.epochs // len(batches)
-            state.log(update=update + 1, epoch=epoch + 1, loss=loss, grad_norm=grad_norm, lr=lr)
-            if (update + 1) % bc.save_every == 0:
-                state.save(update=update + 1)
-            bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
-            bar.update()
+    epochs = [rng.sample(data, len(data)) for _ in range(bc.epochs)]
+    for round_ in range(bc.rounds + 1):
+        if round_:  # DAgger: the expert labels states that the policy reaches, and as many old steps are replayed
+            new = list(examples(records.read(collect.corrections(run, agent, round_), NEEDS), agent))
+            mixed = new + rng.sample(data, min(len(new), len(data)))
+            data, epochs = data + new, [rng.sample(mixed, len(mixed))]
+        if round_ >= state.counters.get("round", 0):
+            fit(agent, state, cfg, epochs, round_)
 
     if shards.RANK == 0:
-        adapters.save(model, target, cfg, stage="bc", steps=len(data), updates=len(batches))
+        adapters.save(agent.model, target, cfg, stage="bc", steps=len(data))
         state.path.unlink(missing_ok=True)
     say(f"The adapter is in {target}")
 

@@ -18,16 +18,16 @@ from torch import Tensor
 
 import dqa
 import policy
+from agent import Agent, Choice
 from core import adapters, estimate, play, shards, stats
 from core.config import Config
 from core.errors import UserError
 from core.run import Run, fingerprint, progress, say
-from perceive import Perception
 
 
 @dataclass
 class Sample:
-    encoded: policy.Encoded
+    choice: Choice
     taken: int = 0
     logprob: float = 0.0
     value: float = 0.0
@@ -36,26 +36,18 @@ class Sample:
 
 
 @dataclass
-class Agent:
-    model: Any
-    tokenizer: Any
+class ActorCritic:
+    agent: Agent
     value_head: policy.ValueHead
-    prompt: policy.Prompt
-    perception: Perception
-    batch: int
 
     def observe(self, episodes: list[play.Episode]) -> list[list[Sample]]:
-        """Perceive each episode's present step. Returns its samples, in groups of one forward pass."""
-        samples = []
-        for episode, step in zip(episodes, self.perception([episode.now for episode in episodes]), strict=True):
-            episode.now, text = step, self.prompt(self.tokenizer, step, episode.steps)
-            samples.append(Sample(policy.encode(self.tokenizer, text, step["candidates"] or ["wait"])))
-        return [samples[i : i + self.batch] for i in range(0, len(samples), self.batch)]
+        """Each episode's present step, in groups of one forward pass."""
+        samples, size = [Sample(choice) for choice in self.agent.observe(episodes)], self.agent.batch
+        return [samples[i : i + size] for i in range(0, len(samples), size)]
 
     def forward(self, group: list[Sample], value_moves_policy: bool = False) -> tuple[list[Tensor], Tensor]:
         """Log-probs over each sample's candidates, and its value."""
-        prompts, actions = zip(*(sample.encoded for sample in group), strict=True)
-        scores, states = policy.scores_and_states(self.model, prompts, actions)
+        scores, states = self.agent.scores([sample.choice for sample in group], states=True)
         return [s.log_softmax(0) for s in scores], self.value_head(states if value_moves_policy else states.detach())
 
 
@@ -70,15 +62,15 @@ def gae(rewards: list[float], values: list[float], last_value: float, gamma: flo
 
 @torch.no_grad()
 def rollout(
-    agent: Agent, envs: list[Any], tasks: list[str], ppo: Config, rng: random.Random
+    actor: ActorCritic, envs: list[Any], tasks: list[str], ppo: Config, rng: random.Random
 ) -> tuple[list[list[Sample]], list[play.Episode]]:
     """Samples stay in the groups that scored them, so the first ratio is 1 even where padding moves bfloat16."""
     groups: list[list[Sample]] = []
 
     def act(episodes: list[play.Episode]) -> list[str]:
-        new = agent.observe(episodes)
+        new = actor.observe(episodes)
         for group in new:
-            for sample, logprobs, value in zip(group, *agent.forward(group), strict=True):
+            for sample, logprobs, value in zip(group, *actor.forward(group), strict=True):
                 sample.taken = rng.choices(range(len(logprobs)), logprobs.exp().tolist())[0]
                 sample.logprob, sample.value = logprobs[sample.taken].item(), value.item()
         groups.extend(new)
@@ -92,7 +84,7 @@ def rollout(
     with tempfile.TemporaryDirectory() as frames, progress("rollout", None, "step", leave=False) as bar:
         episodes = list(play.play(envs, tasks, act, Path(frames)))
         cut = [episode for episode in episodes if episode.timed_out and not episode.won]
-        last_values = [value.item() for group in agent.observe(cut) for value in agent.forward(group)[1]]
+        last_values = [value.item() for group in actor.observe(cut) for value in actor.forward(group)[1]]
     for episode, value in zip(cut, last_values, strict=True):
         episode.notes["last_value"] = value
 
@@ -106,13 +98,18 @@ def rollout(
 
 
 def improve(
-    agent: Agent, state: adapters.Progress, groups: list[list[Sample]], ppo: Config, warm: bool, rng: random.Random
+    actor: ActorCritic,
+    state: adapters.Progress,
+    groups: list[list[Sample]],
+    ppo: Config,
+    warm: bool,
+    rng: random.Random,
 ) -> dict[str, float]:
     """The clipped update. Returns its diagnostics."""
     b_advantages, b_targets = torch.tensor([(s.advantage, s.target) for group in groups for s in group]).T
     # The floor keeps a rollout with no reward from having its noise blown up to a full-sized signal.
     mean, std = b_advantages.mean().item(), max(b_advantages.std(correction=0).item(), 0.01)
-    size, minibatches = max(1, ppo.minibatch // agent.batch), []
+    size, minibatches = max(1, ppo.minibatch // actor.agent.batch), []
     for _ in range(ppo.epochs):
         order = rng.sample(groups, len(groups))
         minibatches += [order[i : i + size] for i in range(0, len(order), size)]
@@ -121,7 +118,7 @@ def improve(
     for minibatch in minibatches:
         count, parts = sum(map(len, minibatch)), []
         for group in minibatch:
-            distributions, values = agent.forward(group, value_moves_policy=warm)
+            distributions, values = actor.forward(group, value_moves_policy=warm)
             logprobs = torch.stack([d[sample.taken] for d, sample in zip(distributions, group, strict=True)])
             entropy = torch.stack([-(d.exp() * d).sum() for d in distributions])
             old, advantages, targets = values.new_tensor([(s.logprob, s.advantage, s.target) for s in group]).T
@@ -154,26 +151,30 @@ def main(run: Run | None = None) -> None:
     run = run or Run(__doc__)
     if shards.WORLD > 1:
         raise UserError("PPO runs on one device. Start it with python, not torchrun.")
-    run.follow("scenes.jsonl", free=("alfworld.max_steps",))
+    run.follow("scenes.jsonl", free=("alfworld.max_steps", "r2r.max_steps"))
     cfg, ppo, target = run.cfg, run.cfg.ppo, run.folder / "ppo"
     start = {"none": None, "bc": run.folder / "bc"}.get(ppo.init, Path(ppo.init).expanduser())
     if start and (changes := run.adopt(adapters.card(start))):
         raise UserError(f"{start} was trained otherwise: {'; '.join(changes)}. Drop those settings, or ppo.init=none.")
 
-    envs = [play.make_env(cfg) for _ in range(min(cfg.batch, ppo.episodes))]
+    envs = play.make_envs(cfg, ppo.episodes)
     tasks = play.sample(envs[0], "train", None, cfg.data_seed)
     say(f"train_ppo: from {start or 'a new adapter'}, on the {play.source(envs[0], 'train')}")
     games, steps = (ppo.updates + 1) * ppo.episodes, ppo.episodes * getattr(envs[0], "max_steps", 50)
     played = (ppo.updates + 1) * steps
-    estimate.announce(cfg, games, perceived=played * 0.7, scored=played, trained=ppo.updates * ppo.epochs * steps)
+    estimate.announce(
+        cfg,
+        games,
+        perceived=played * 0.7 * play.has_images(envs[0]),
+        scored=played,
+        trained=ppo.updates * ppo.epochs * steps,
+    )
     run.begin("ppo", games=fingerprint(tasks), start=start and fingerprint([start / adapters.WEIGHTS]))
 
-    model, tokenizer = adapters.load(cfg, start, trained=True)
-    prompt = policy.Prompt(cfg.policy.prompt, cfg.policy.history, cfg.policy.memory, cfg.policy.max_tokens)
-    perception = Perception(cfg, (model, tokenizer))
-    agent = Agent(model, tokenizer, policy.ValueHead(model), prompt, perception, cfg.policy.batch)
-    lora = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    head = {"params": list(agent.value_head.parameters()), "lr": ppo.value_lr}
+    agent = Agent.load(cfg, start, trained=True)
+    actor = ActorCritic(agent, policy.ValueHead(agent.model))
+    lora = [parameter for parameter in agent.model.parameters() if parameter.requires_grad]
+    head = {"params": list(actor.value_head.parameters()), "lr": ppo.value_lr}
     # At Adam's usual eps, the entropy bonus alone would take full-sized steps in a rollout with no reward.
     optimizer = torch.optim.AdamW([{"params": lora}, head], ppo.lr, eps=1e-5, weight_decay=0)
     state = adapters.Progress(run.folder, "ppo", optimizer)
@@ -184,24 +185,24 @@ def main(run: Run | None = None) -> None:
         for update in range(first, ppo.updates + 1):  # the last rollout only measures the final weights
             rng = random.Random(f"{cfg.seed} {update}")
             chosen = [tasks[(update * ppo.episodes + i) % len(tasks)] for i in range(ppo.episodes)]
-            groups, episodes = rollout(agent, envs, chosen, ppo, rng)
+            groups, episodes = rollout(actor, envs, chosen, ppo, rng)
             if not groups:
                 raise UserError(f"no game could be played ({episodes[0].error}). Mend the environment.")
             outcomes = [play.outcome(episode) for episode in episodes]
             result = {"update": update} | stats.summary(outcomes)
             if update and (not best or result["success_rate"] >= best["success_rate"]):
                 best = result
-                adapters.save(model, target, cfg, stage="ppo", training=result)
+                adapters.save(agent.model, target, cfg, stage="ppo", training=result)
 
             row = result | {"per_task": stats.by_type(outcomes), "dqa": dqa.tally(s for e in episodes for s in e.steps)}
             if update < ppo.updates:
-                row |= improve(agent, state, groups, ppo, update >= ppo.value_warmup, rng)
+                row |= improve(actor, state, groups, ppo, update >= ppo.value_warmup, rng)
             state.log(**row)
             state.save(update=update + 1, best=best)
             say(f"after {update} updates: won {stats.rate(result).strip()}")
             bar.update()
 
-    perception.report()
+    agent.perception.report()
     say(f"The best adapter, from after {best['update']} updates, is in {target}")
 
 

@@ -18,12 +18,12 @@ import torch
 
 import policy
 import train_ppo
+from agent import Agent
 from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
 from benchmarks.perception import LENGTHS, at_fixed_lengths
 from core import adapters, config, local, models, play
 from core.cache import Cache
-from perceive import Perception
 
 MISTRAL_7B = {
     "vocab_size": 32000,
@@ -44,7 +44,7 @@ SIGLIP = {
 RESAMPLER = {"resampler_n_latents": 64, "resampler_depth": 3, "resampler_n_heads": 16, "resampler_head_dim": 96}
 
 
-def build(cfg: config.Config, toy: bool) -> train_ppo.Agent:
+def build(cfg: config.Config, toy: bool) -> train_ppo.ActorCritic:
     device = models.pick_device(cfg.device)
     torch.set_default_dtype(models.pick_dtype("auto", device, trained=True))
     with device:
@@ -56,29 +56,31 @@ def build(cfg: config.Config, toy: bool) -> train_ppo.Agent:
     )
     llm = peft.get_peft_model(llm, lora).eval()
 
-    perception = Perception(cfg, (llm, tokenizer))
+    agent = Agent(cfg, llm, tokenizer)
+    perception = agent.perception
     perception.vlm.identity, perception.llm.identity = ["random VLM"], ["random LLM"]
     perception.vlm.model = local.LocalVLM(vlm.eval(), processor, 3 * cfg.batch, Cache(None), "random VLM")
-    whole: Any = at_fixed_lengths(perception)
-    prompt = policy.Prompt(cfg.policy.prompt, cfg.policy.history, cfg.policy.memory, cfg.policy.max_tokens)
-    return train_ppo.Agent(llm, tokenizer, policy.ValueHead(llm), prompt, whole, cfg.policy.batch)
+    agent.perception = at_fixed_lengths(perception)  # type: ignore[assignment]
+    return train_ppo.ActorCritic(agent, policy.ValueHead(llm))
 
 
 def main() -> None:
     toy = "--toy" in sys.argv
     if not toy and not torch.cuda.is_available():
         raise SystemExit("error: the full-size models need an 80 GB CUDA GPU. Add --toy to run on this machine.")
-    cfg = config.Config(config.load("paper", overrides=["cache=null", "alfworld.games=generated"])[0] | LENGTHS)
+    cfg = config.Config(
+        config.load("paper", overrides=["cache=null", "alfworld.view=sketch", "alfworld.games=generated"])[0] | LENGTHS
+    )
     hardware()
-    agent, games = build(cfg, toy), 4 if toy else 32
+    actor, games = build(cfg, toy), 4 if toy else 32
 
     @torch.no_grad()
     def step(frames: list[Any]) -> list[list[train_ppo.Sample]]:
         """Perceive and score, after five transitions whose scenes are as long as the present one."""
-        past = {"views": [{"scene": agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
-        groups = agent.observe([play.Episode("", None, frame, [past] * 5) for frame in frames])
+        past = {"views": [{"scene": actor.agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
+        groups = actor.observe([play.Episode("", None, frame, [past] * 5) for frame in frames])
         for group in groups:
-            for sample, logprobs in zip(group, agent.forward(group)[0], strict=True):
+            for sample, logprobs in zip(group, actor.forward(group)[0], strict=True):
                 sample.logprob, sample.advantage = logprobs[0].item(), random.random()
         return groups
 
@@ -86,9 +88,11 @@ def main() -> None:
         frames = distinct_steps(cfg, 4 + games, Path(folder))
         alone = min(timed(lambda: step([frame]))[0] for frame in frames[:4])  # noqa: B023
         together, groups = timed(lambda: step(frames[4:]))
-        trained = [p for module in (agent.model, agent.value_head) for p in module.parameters() if p.requires_grad]
+        trained = [
+            p for module in (actor.agent.model, actor.value_head) for p in module.parameters() if p.requires_grad
+        ]
         state = adapters.Progress(Path(folder), "ppo", torch.optim.AdamW(trained, cfg.ppo.lr))
-        seconds, log = timed(lambda: train_ppo.improve(agent, state, groups, cfg.ppo, True, random.Random(0)))
+        seconds, log = timed(lambda: train_ppo.improve(actor, state, groups, cfg.ppo, True, random.Random(0)))
     agree(log["first_ratio_error"] < 1e-3, "the log-probs in rollout and update")
 
     print(f"{'toy' if toy else 'full-size'} models; the update took {seconds:.1f} s; the targets are for an H100")

@@ -68,7 +68,9 @@ class Plain:
         return [self.generate(self.llm, self.tokenizer, chat, tokens) for chat in chats]
 
     def __call__(self, steps: list[Step]) -> list[Step]:
-        described = perceive.describe(steps, self.look, **self.cfg.describe)
+        described = perceive.describe(
+            steps, self.look, **{k: v for k, v in self.cfg.describe.items() if k != "goal_prompt"}
+        )
         return dqa.refine(described, three_questions(self.think), self.look, dqa.Settings(**self.cfg.dqa))
 
 

@@ -57,6 +57,55 @@ def mistral(text: dict[str, Any] = TINY_TEXT) -> tuple[Any, Any]:
     )
 
 
+def qwen3() -> tuple[Any, Any]:
+    return transformers.AutoModelForCausalLM.from_config(transformers.Qwen3Config(**TINY_TEXT, head_dim=8)), tokenizer()
+
+
+def with_tokens(template: str, **names: str) -> Any:
+    """A tiny tokenizer with a VLM's own special tokens, and its way to write an image."""
+    made = tokenizer(TINY_TEXT["vocab_size"] - len(names))  # type: ignore[arg-type]
+    options = {"chat_template": TEMPLATE.replace("<image>", template), "extra_special_tokens": names}
+    ends = {"pad_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=made.backend_tokenizer, **options, **ends)
+
+
+def internvl() -> tuple[Any, Any]:
+    """Its processor needs torchvision."""
+    names = {"start_image_token": "<img>", "end_image_token": "</img>", "context_image_token": "<IMG_CONTEXT>"}
+    words = with_tokens("<IMG_CONTEXT>", **names, video_token="<video>")
+    vision = TINY_VISION | {"image_size": [56, 56], "patch_size": [14, 14], "initializer_range": 0.5}
+    config = transformers.InternVLConfig(
+        text_config=TINY_TEXT | {"model_type": "qwen2"},
+        vision_config=vision,
+        image_token_id=words.context_image_token_id,
+    )
+    pixels = transformers.GotOcr2ImageProcessor(size={"height": 56, "width": 56})
+    processor = transformers.InternVLProcessor(
+        pixels, words, transformers.InternVLVideoProcessor(), image_seq_length=4, chat_template=words.chat_template
+    )
+    return transformers.AutoModelForImageTextToText.from_config(config), processor
+
+
+def qwen3_vl() -> tuple[Any, Any]:
+    """Its processor needs torchvision."""
+    names = {f"{name}_token": f"<|{name}_pad|>" for name in ("image", "video")}
+    names |= {f"vision_{end}_token": f"<|vision_{end}|>" for end in ("start", "end")}
+    words = with_tokens("<|vision_start|><|image_pad|><|vision_end|>", **names)
+    rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 1, 1], "mrope_interleaved": True}
+    vision = {"depth": 2, "hidden_size": 16, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 32}
+    config = transformers.Qwen3VLConfig(
+        text_config=TINY_TEXT | {"head_dim": 8, "rope_parameters": rope},
+        vision_config=vision
+        | {"deepstack_visual_indexes": [0], "num_position_embeddings": 16, "initializer_range": 0.5},
+        **{f"{name}_id": words.convert_tokens_to_ids(token) for name, token in names.items()},
+    )
+    pixels = transformers.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 64**2, "longest_edge": 128**2})
+    processor = transformers.Qwen3VLProcessor(
+        pixels, words, transformers.Qwen3VLVideoProcessor(), chat_template=words.chat_template
+    )
+    return transformers.AutoModelForImageTextToText.from_config(config), processor
+
+
 def idefics2(
     text: dict[str, Any] = TINY_TEXT, vision: dict[str, Any] = TINY_VISION, resampler: dict[str, Any] = TINY_RESAMPLER
 ) -> tuple[Any, Any]:

@@ -2,12 +2,15 @@
 
 import math
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import peft
 import torch
 from safetensors import SafetensorError
+from transformers import GradientCheckpointingLayer
 
 from core import models, records
 from core.config import Config
@@ -27,22 +30,43 @@ def card(folder: Path) -> dict[str, Any]:
 
 
 def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
-    """The policy and its tokenizer, with the adapter in `folder` or a new one. Dropout is always off."""
+    """The policy and its tokenizer, with the adapter in `folder` or a new one. Dropout is always off.
+
+    With perception=pixels the policy is the VLM, and its processor comes in place of a tokenizer.
+    """
     device, spec = models.pick_device(cfg.device), cfg.policy
-    model, tokenizer = models.load(spec.name, device, models.pick_dtype(spec.dtype, device, trained=True))
+    sees = cfg.perception == "pixels"
+    name, dtype = cfg.vlm.name if sees else spec.name, models.pick_dtype(spec.dtype, device, trained=True)
+    model, tokenizer = models.load(name, device, dtype, sees, spec.dtype == "4bit")
+    if trained and spec.checkpointing:
+        model.gradient_checkpointing_enable({"use_reentrant": False})
     torch.manual_seed(cfg.seed)
     try:
         if folder:
             model = peft.PeftModel.from_pretrained(model, folder, is_trainable=trained)
         else:
             lora = {"r": spec.lora_rank, "lora_alpha": spec.lora_alpha, "target_modules": spec.lora_targets}
-            model = peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM", **lora))
+            lora |= {"exclude_modules": r".*\.(vis(ion|ual)\w*|connector)\..*"} if sees else {"task_type": "CAUSAL_LM"}
+            model = peft.get_peft_model(model, peft.LoraConfig(**lora))
     except (ValueError, RuntimeError, SafetensorError) as error:
         fix = f"Check that {folder} is whole, and made for it" if folder else "Set policy.lora_targets to its layers"
-        raise UserError(f"cannot put LoRA on {spec.name} ({str(error)[:160]}). {fix}.") from None
+        raise UserError(f"cannot put LoRA on {name} ({str(error)[:160]}). {fix}.") from None
     if spec.dtype == "auto":
         models.pack(model, trained)
     return model.eval(), tokenizer
+
+
+@contextmanager
+def checkpointed(model: Any) -> Iterator[None]:
+    """Layers checkpoint only in training mode, in which they also drop the KV cache that reasoning needs."""
+    layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer) and m.gradient_checkpointing]
+    for layer in layers:
+        layer.training = torch.is_grad_enabled()  # and not its children, which would turn dropout on
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.training = False
 
 
 def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
@@ -50,7 +74,7 @@ def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
     scratch = folder.with_name(f".{folder.name}.tmp")
     model.save_pretrained(scratch, save_embedding_layers=False)
     (scratch / "README.md").unlink(missing_ok=True)  # peft's blank form
-    settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates")
+    settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", "r2r.views", "r2r.turn", "r2r.fov")
     records.write_json(scratch / CARD, {"format": FORMAT, **facts, "settings": settings})
     if not folder.exists():
         scratch.rename(folder)

@@ -1,4 +1,7 @@
-"""config.yaml, then the preset, then --config, then key=value. Every value is checked here, once."""
+"""config.yaml, then the environment's part of it, then the preset, then --config, then key=value.
+
+Every value is checked here, once.
+"""
 
 import difflib
 import math
@@ -13,22 +16,46 @@ import yaml
 from core.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent
+USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
+USES_VLM = (*USES_LLM, "raw", "goal_aware")
 CHOICES = {
     "device": ("auto", "cuda", "mps", "cpu"),
-    "perception": ("dqa", "raw", "blind", "oracle"),
+    "perception": (*USES_VLM, "pixels", "blind", "oracle"),
+    "dqa.merge": ("llm", "concat", "qa_only"),
+    "r2r.views": ("auto", "skybox", "captions"),
+    "alfworld.view": ("sketch", "thor"),
     "alfworld.games": ("auto", "official", "generated"),
+    "alfworld.expert": ("orderly", "stock"),
     "alfworld.candidates": ("open", "admissible"),
-    **dict.fromkeys(("vlm.dtype", "reasoner.dtype", "policy.dtype"), ("auto", "float32", "bfloat16")),
+    **dict.fromkeys(("vlm.dtype", "reasoner.dtype", "policy.dtype"), ("auto", "float32", "bfloat16", "4bit")),
     "bc.schedule": ("one_cycle", "constant"),
 }
 SLOTS = {
-    "dqa.ask_prompt": ("description", "goal"),
+    "describe.goal_prompt": ("goal",),
+    "dqa.ask_prompt": ("description", "goal", "budget"),
     "dqa.answer_prompt": ("question",),
     "dqa.merge_prompt": ("description", "qa"),
     "policy.prompt": ("goal", "history", "scene"),
 }
-MAY_BE_NULL = ("cache", "collect.games", "vlm.url", "reasoner.url")
-MAY_BE_ZERO = ("seed", "data_seed", "served.retries", "policy.history", "ppo.value_warmup", "dqa.max_questions")
+MAY_BE_NULL = (
+    "cache",
+    "collect.games",
+    "vlm.url",
+    "reasoner.url",
+    "alfworld.thor_build",
+    "questions.file",
+    "r2r.data",
+    "r2r.skyboxes",
+)
+MAY_BE_ZERO = (
+    "seed",
+    "data_seed",
+    "served.retries",
+    "policy.history",
+    "bc.rounds",
+    "ppo.value_warmup",
+    "dqa.max_questions",
+)
 
 
 class Config(dict[str, Any]):
@@ -54,12 +81,13 @@ class Config(dict[str, Any]):
 def load(preset: str = "quick", file: str | None = None, overrides: Iterable[str] = ()) -> tuple[Config, set[str]]:
     """The resolved config, and which of its keys the user set."""
     tree = _read(ROOT / "config.yaml")
-    presets = tree.pop("presets")
+    presets, by_env = tree.pop("presets"), tree.pop("envs")
     if preset not in presets:
         raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets)}.")
-    defaults, given = _flatten(tree), _flatten(presets[preset])
+    by_env_in_preset = presets[preset].pop("envs", {})
+    defaults, given = _flatten(tree), {}
     if file:
-        given |= _flatten({k: v for k, v in _read(Path(file).expanduser()).items() if k != "presets"})
+        given |= _flatten({k: v for k, v in _read(Path(file).expanduser()).items() if k not in ("presets", "envs")})
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
@@ -68,7 +96,10 @@ def load(preset: str = "quick", file: str | None = None, overrides: Iterable[str
         given[key] = text if is_text else _parse(text, f"the value of {key}")
     for key in [key for key in given if key.startswith("env_args.")]:
         given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
-    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in given.items()})
+    env = str(given.get("env"))
+    given = _flatten(presets[preset]) | _flatten(by_env_in_preset.get(env, {})) | given
+    changed = _flatten(by_env.get(env, {})) | given
+    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
     for key, slots in SLOTS.items():
         _check_prompt(key, cfg[key], slots, cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None)
     return cfg, set(given)
@@ -117,6 +148,8 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
         raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
     if kind in (int, float) and not (least := int(kind is int and key not in MAY_BE_ZERO)) <= value < math.inf:
         raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
+    if kind is list and not key.endswith("examples") and not all(isinstance(item, str) for item in value):
+        raise UserError(f"{key} is {value!r}. Give a [list] of text.")
     if key in CHOICES and value not in CHOICES[key]:
         raise UserError(f"{key} is '{value}'. Use one of {', '.join(CHOICES[key])}.")
     if key.endswith(".url") and (not value.startswith(("http://", "https://")) or "@" in value or "?" in value):
@@ -130,7 +163,7 @@ def _check_prompt(key: str, prompt: str, slots: tuple[str, ...], examples: list[
     except (KeyError, IndexError, ValueError, AttributeError):
         names = ", ".join(f"{{{slot}}}" for slot in slots)
         raise UserError(f"{key} has an unknown slot. Use only {names}, and double any other brace.") from None
-    needed = {"reply", *(slot for _, slot, _, _ in string.Formatter().parse(prompt) if slot)}
+    needed = {"reply", *(slot for _, slot, _, _ in string.Formatter().parse(prompt) if slot)} - {"budget"}
     for example in examples or []:
         if not isinstance(example, dict) or not all(isinstance(example.get(name), str) for name in needed):
             raise UserError(f"an example for {key} is incomplete. Give each one text for {', '.join(sorted(needed))}.")

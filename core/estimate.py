@@ -7,11 +7,11 @@ import torch
 import transformers
 
 from core import models
-from core.config import Config
+from core.config import USES_LLM, USES_VLM, Config
 from core.run import say
 from core.shards import WORLD
 
-STEPS_PER_GAME = 13  # the expert's; a policy is taken to use all the steps it may
+STEPS_PER_GAME = 10  # the expert's; a policy is taken to use all the steps it may
 NEW_FRAMES = 0.35  # the share of steps whose frame or goal the cache has not met
 
 
@@ -42,12 +42,15 @@ def flops(device: torch.device) -> float:
 def announce(cfg: Config, games: int = 0, perceived: float = 0, scored: float = 0, trained: float = 0) -> None:
     """The last three count steps. A forward pass costs twice the parameters for each token."""
     seeing = 0.0
-    if perceived and cfg.perception in ("dqa", "raw") and not cfg.vlm.url:
+    if perceived and cfg.perception in USES_VLM and not cfg.vlm.url:
         text, vision = size(cfg.vlm.name)
         seeing += 2 * (1300 * vision + 200 * text)
-    if perceived and cfg.perception == "dqa" and not cfg.reasoner.url:
+    if perceived and cfg.perception in USES_LLM and not cfg.reasoner.url:
         seeing += 2 * 300 * size(cfg.reasoner.name)[0]
-    deciding = 2 * (190 if cfg.policy.memory else 600) * size(cfg.policy.name)[0]
+    deciding = 2 * (120 if cfg.policy.memory else 600) * size(cfg.policy.name)[0]
+    if cfg.perception == "pixels":  # a pass for each of about 25 actions
+        text, vision = size(cfg.vlm.name)
+        deciding = 2 * (1300 * vision + 25 * 200 * text)
     device = models.pick_device(cfg.device)
     work = NEW_FRAMES * perceived * seeing + (scored + 2.2 * trained) * deciding
     minutes = (games + work / flops(device)) / WORLD / 60

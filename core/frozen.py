@@ -79,7 +79,7 @@ class Frozen:
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
         device, vision = models.pick_device(self.cfg.device), self.role == "vlm"
-        model, reader = models.load(self.spec.name, device, self.dtype(device), vision)
+        model, reader = models.load(self.spec.name, device, self.dtype(device), vision, self.spec.dtype == "4bit")
         if self.spec.dtype == "auto":
             models.pack(model)
         if vision:  # a frame gets about three questions

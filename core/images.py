@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +46,6 @@ def store(image: Image.Image, folder: Path) -> str:
     path = folder.resolve() / f"{digest(image)}.png"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        image.save(scratch := path.with_suffix(f".{os.getpid()}.tmp"), "PNG")
+        image.save(scratch := path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.tmp"), "PNG")
         scratch.replace(path)
     return str(path)

@@ -4,7 +4,7 @@ import runpy
 import sys
 from pathlib import Path
 
-SCRIPTS = ("collect", "perceive", "dqa", "train_bc", "train_ppo", "evaluate")
+SCRIPTS = ("collect", "perceive", "dqa", "train_bc", "train_ppo", "evaluate", "check")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
+import jinja2
 import safetensors.torch
 import torch
 from PIL import Image
@@ -39,9 +40,14 @@ class LocalLLM:
         return [replies[i] for i in range(len(chats))]
 
     def render(self, chat: Chat) -> str:
-        return self.tokenizer.apply_chat_template(
-            chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
+        try:
+            return self.tokenizer.apply_chat_template(
+                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except jinja2.TemplateError:  # Gemma and early Mistral have no system role
+            if chat[0]["role"] != "system":
+                raise
+            return self.render([chat[1] | {"content": f"{chat[0]['content']}\n\n{chat[1]['content']}"}, *chat[2:]])
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]

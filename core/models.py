@@ -1,5 +1,6 @@
 """Finding and loading pretrained models, on the device and in the dtype that suit this machine."""
 
+import importlib.util
 import os
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def pick_device(name: str = "auto") -> torch.device:
 
 def pick_dtype(name: str, device: torch.device, trained: bool = False) -> torch.dtype:
     """bfloat16 where the hardware computes in it. It moves log-probs, so a CPU always trains in float32."""
-    if name != "auto":
+    if name in ("float32", "bfloat16"):
         return {"float32": torch.float32, "bfloat16": torch.bfloat16}[name]
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -58,15 +59,27 @@ def version(name: str) -> str:
         ) from None
 
 
-def load(name: str, device: torch.device, dtype: torch.dtype, vision: bool = False) -> tuple[Any, Any]:
+def load(
+    name: str, device: torch.device, dtype: torch.dtype, vision: bool = False, in_4_bits: bool = False
+) -> tuple[Any, Any]:
     """A causal LM and its tokenizer, or a VLM and its processor."""
     version(name)
     path = os.path.expanduser(name)
     auto: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
+    options: dict[str, Any] = {"dtype": dtype, "device_map": device, "trust_remote_code": False}
+    if in_4_bits:
+        if not importlib.util.find_spec("bitsandbytes"):
+            raise UserError('dtype=4bit needs the `4bit` extra. Run `pip install ".[4bit]"`.')
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+        )
     try:
-        model = auto.from_pretrained(path, dtype=dtype, device_map=device, trust_remote_code=False)
+        model = auto.from_pretrained(path, **options)
         auto = transformers.AutoProcessor if vision else transformers.AutoTokenizer
         reader = auto.from_pretrained(path, trust_remote_code=False)
+    except ImportError as error:
+        cause = " ".join(str(error).split())[:200]
+        raise UserError(f"'{name}' needs another package ({cause}). See the models in docs/paper.md.") from None
     except (OSError, ValueError) as error:
         kind = "vision-language" if vision else "causal language"
         cause = str(error).splitlines()[0][:200]
@@ -107,9 +120,9 @@ class Product(torch.autograd.Function):
 
 
 def pack(model: Any, trained: bool = False) -> None:
-    """Speed up a float32 model on an x86 CPU, in place, leaving LoRA's layers alone. Elsewhere this does nothing."""
+    """Speed up a float32 model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
     on_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
     if on_x86 and model.dtype == torch.float32 and is_plain(model):
         for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
-            if "lora_" not in name and not name.endswith("base_layer"):
+            if "lora_" not in name:
                 model.set_submodule(name, PackedLinear(model.get_submodule(name), trained))

@@ -3,9 +3,11 @@
 import importlib.util
 import inspect
 import itertools
+import os
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,17 +31,26 @@ class Episode:
     timed_out: bool = False
     over: bool = False
     error: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)  # what the environment adds to the outcome
     notes: dict[Any, Any] = field(default_factory=dict)  # the agent's own
+
+
+Act = Callable[[list[Episode]], Sequence[str | None]]
 
 
 def make_env(cfg: Config) -> Any:
     if cfg.env == "alfworld":
         return importlib.import_module("alfworld_env").AlfWorld(seed=cfg.data_seed, **cfg.alfworld)
+    if cfg.env == "r2r":
+        data = cfg.r2r.data or os.environ.get("R2R_DATA")
+        if data == "generated" or not data:
+            data = importlib.import_module("worlds.house").folder()
+        return importlib.import_module("r2r_env").R2R(**cfg.r2r | {"data": data})
     file, _, name = cfg.env.rpartition(":")
     path = Path(file).expanduser().resolve()
     spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
     if not (spec and spec.loader):
-        raise UserError(f"there is no environment '{cfg.env}'. Use --env alfworld, or --env FILE.py:Class.")
+        raise UserError(f"there is no environment '{cfg.env}'. Use --env alfworld, r2r or FILE.py:Class.")
     sys.path.append(str(path.parent))  # for its own imports
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -50,8 +61,17 @@ def make_env(cfg: Config) -> Any:
     return getattr(module, name)(**cfg.env_args)
 
 
+def make_envs(cfg: Config, games: int, first: Any = None) -> list[Any]:
+    """Enough to play a batch of `games` at once."""
+    return [first if first and not i else make_env(cfg) for i in range(max(1, min(cfg.batch, games)))]
+
+
 def task_type(env: Any, task: str) -> str:
     return env.task_type(task) if hasattr(env, "task_type") else "all"
+
+
+def has_images(env: Any) -> bool:
+    return bool(getattr(env, "images", True))
 
 
 def source(env: Any, split: str) -> str:
@@ -75,7 +95,7 @@ def outcome(episode: Episode) -> dict[str, Any]:
     """A line of episodes.jsonl."""
     line = {"episode": episode.task, "task_type": task_type(episode.env, episode.task), "goal": episode.now.get("goal")}
     line |= {"won": episode.won, "timed_out": episode.timed_out, "steps": len(episode.steps)}
-    return line | ({"error": episode.error} if episode.error else {})
+    return line | episode.extra | ({"won": False, "error": episode.error} if episode.error else {})
 
 
 def expert(episodes: list[Episode]) -> Sequence[str | None]:
@@ -88,26 +108,22 @@ def expert(episodes: list[Episode]) -> Sequence[str | None]:
     return actions
 
 
-def play(
-    envs: Sequence[Any], tasks: Iterable[str], act: Callable[[list[Episode]], Sequence[str | None]], frames: Path
-) -> Iterator[Episode]:
+def play(envs: Sequence[Any], tasks: Iterable[str], act: Act, frames: Path) -> Iterator[Episode]:
     """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`.
 
     An action of None gives up. A game that raises is a lost episode, with its `error`.
     """
     waiting, idle, live = iter(tasks), list(envs), list[Episode]()
     while True:
-        for task in itertools.islice(waiting, len(idle)):
-            live.append(Episode(task, idle.pop()))
-            _advance(live[-1], None, frames)
-        if not live:
+        new = [Episode(task, idle.pop()) for task in itertools.islice(waiting, len(idle))]
+        _advance_all([(episode, None) for episode in new], frames)
+        if not (live := live + new):
             return
         if playing := [episode for episode in live if not episode.over]:
-            for episode, action in zip(playing, act(playing), strict=True):
-                if action is None:
-                    episode.over = True
-                else:
-                    _advance(episode, action, frames)
+            moves = list(zip(playing, act(playing), strict=True))
+            for episode, action in moves:
+                episode.over |= action is None
+            _advance_all([(episode, action) for episode, action in moves if not episode.over], frames)
         idle += [episode.env for episode in live if episode.over]
         yield from (episode for episode in live if episode.over)
         live = [episode for episode in live if not episode.over]
@@ -120,6 +136,15 @@ def _lost_on_error(episode: Episode) -> Iterator[None]:
     except Exception as error:
         episode.over, episode.error = True, f"{type(error).__name__}: {error}"
         tqdm.write(f"warning: {episode.task} counts as lost, because it raised {episode.error}", sys.stderr)
+
+
+def _advance_all(moves: Sequence[tuple[Episode, str | None]], frames: Path) -> None:
+    if len(moves) > 1 and getattr(moves[0][0].env, "threaded", False):
+        with ThreadPoolExecutor(len(moves)) as pool:
+            list(pool.map(lambda move: _advance(*move, frames), moves))
+    else:
+        for episode, action in moves:
+            _advance(episode, action, frames)
 
 
 def _advance(episode: Episode, action: str | None, frames: Path) -> None:
@@ -137,5 +162,5 @@ def _advance(episode: Episode, action: str | None, frames: Path) -> None:
             view["image"] = images.store(image, frames)
     episode.now = {"episode": episode.task, "t": len(episode.steps), "goal": seen["goal"], "views": views}
     episode.now |= {"candidates": list(seen["candidates"]), "truth": seen.get("truth", {})}
-    episode.won, episode.timed_out = bool(seen["won"]), bool(seen["timed_out"])
+    episode.won, episode.timed_out, episode.extra = bool(seen["won"]), bool(seen["timed_out"]), seen.get("outcome", {})
     episode.over = episode.won or episode.timed_out or bool(seen.get("lost")) or not seen["candidates"]

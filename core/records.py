@@ -33,6 +33,14 @@ def read(path: Path, needs: Sequence[str] = (), goal: str | None = None) -> Iter
         for file in image_files(path):
             yield _step({"image": file.name} | given, file.parent, needs, str(file))
         return
+    for where, record in objects(path):
+        yield _step(record | given, path.parent, needs, where)
+
+
+def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of any JSONL file, after where it stands."""
+    if not path.is_file():
+        raise UserError(f"there is no file {path}. Check the path.")
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
@@ -43,9 +51,9 @@ def read(path: Path, needs: Sequence[str] = (), goal: str | None = None) -> Iter
                 cause = getattr(error, "msg", error)
                 raise UserError(f"{where} is not JSON in UTF-8 ({cause}). Mend or remove that line.") from None
             if text and not isinstance(record, dict):
-                raise UserError(f"{where} is not a JSON object. Write one {{...}} step on each line.")
+                raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
             if record is not None:
-                yield _step(record | given, path.parent, needs, where)
+                yield where, record
 
 
 def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
@@ -56,7 +64,7 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
         raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
     for need in needs:
         key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
-        values = [holder.get(key) for holder in holders]
+        values = [holder.get(key, holder.get("description") if key == "image" else None) for holder in holders]
         if key == "candidates":
             values = values[0] if isinstance(values[0], list) and step.get("action") in values[0] else [None]
         if not all(isinstance(value, str) for value in values):

@@ -10,15 +10,23 @@ from typing import Any
 from core import images, records
 
 
-def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]]) -> None:
-    """`games` have an "outcome" and "steps". Each, and each distinct frame, is streamed out as a block of JSON."""
+def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]], chart: Any = None) -> None:
+    """`games` have an "outcome" and "steps". Each, and each distinct frame, is streamed out as a block of JSON.
+
+    `chart(outcome)` is an environment's `map`.
+    """
     before, after = Path(__file__).with_name("report.html").read_bytes().split(b"<!-- data -->")
-    frames: set[str] = set()
+    frames, graphs = set[str](), set[str]()
     with records.atomic(path) as file:
         file.write(before + block("metrics", metrics))
         for game in games:
             steps = [{key: value for key, value in step.items() if key != "truth"} for step in game["steps"]]
-            file.write(block("game", game | {"steps": steps}))
+            outcome = {key: value for key, value in game["outcome"].items() if key != "trajectory"}
+            plan = chart(game["outcome"]) if chart else None
+            if plan and (edges := plan.pop("edges")) and plan["name"] not in graphs:
+                graphs.add(plan["name"])
+                file.write(block("graph", [plan["name"], edges]))
+            file.write(block("game", {"outcome": outcome, "steps": steps, "map": plan}))
             for frame in sorted(
                 {view["image"] for step in steps for view in step["views"] if "image" in view} - frames
             ):

@@ -25,16 +25,30 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--agent": {"choices": ("policy", "expert", "random"), "default": "policy"},
     "--adapter": {"metavar": "DIR", "help": "default: the run's ppo/, else its bc/; `none` is the untrained policy"},
     "--split": {"help": "default: the environment's evaluation split"},
+    "--trajectories": {"metavar": "FILE", "help": "score this file, in R2R's leaderboard format, and play nothing"},
     "--limit": {"type": int, "metavar": "N", "help": "a seeded sample of N games, spread over task types"},
 }
 
 # The settings that shape each stage's output. The others (device, batch, cache, URLs) may change at any time.
-GAMES = ("env", "env_args", "data_seed", "alfworld")
-SEEING = ("vlm.name", "vlm.dtype", "describe")
-SCENES = (*SEEING, "perception", "reasoner.name", "reasoner.dtype", "dqa")
+RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
+R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
+GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
+SEEING = ("vlm.name", "vlm.dtype", "describe.prompt", "describe.tokens", "describe.drop_repeats")
+SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
 POLICY = tuple(
     f"policy.{key}"
-    for key in ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "prompt", "history", "memory", "max_tokens")
+    for key in (
+        "name",
+        "dtype",
+        "lora_rank",
+        "lora_alpha",
+        "lora_targets",
+        "prompt",
+        "history",
+        "memory",
+        "done",
+        "max_tokens",
+    )
 )
 STAGES = {  # in order: what each writes, and those settings
     "collect": ("demos.jsonl", (*GAMES, "collect")),
@@ -51,6 +65,7 @@ def left_by(folder: Path, stage: str) -> list[str]:
     """The work of `stage` and of those after it. With none, as after an early failure, its settings bind nobody."""
     names = OUTPUTS[list(STAGES).index(stage) :]
     pieces = [f"{name}.parts" for name in names if any(p.stat().st_size for p in folder.glob(f"{name}.parts/*"))]
+    pieces += [path.name for path in sorted(folder.glob("round*.jsonl*")) if "bc" in names]
     return pieces + [file for name in names for file in (name, f"{name}_state.pt") if (folder / file).exists()]
 
 
@@ -60,8 +75,8 @@ def say(message: str) -> None:
         sys.stdout.flush()
 
 
-def progress(name: str, total: int | None, unit: str, done: int = 0, leave: bool = True) -> Any:
-    return tqdm(desc=name, total=total, initial=done, unit=unit, leave=leave, disable=RANK > 0, smoothing=0)
+def progress(name: str, total: int | None, unit: str, done: int = 0, leave: bool = True, over: Any = None) -> Any:
+    return tqdm(over, desc=name, total=total, initial=done, unit=unit, leave=leave, disable=RANK > 0, smoothing=0)
 
 
 def fingerprint(things: Iterable[Any]) -> str:
@@ -87,16 +102,20 @@ class Parser(argparse.ArgumentParser):
 
 
 class Run:
-    def __init__(self, doc: str | None, *options: str, argv: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, doc: str | None, *options: str | tuple[str, dict[str, Any]], argv: Sequence[str] | None = None
+    ) -> None:
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
         parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
         parser.add_argument("--config", metavar="FILE", help="YAML to lay over config.yaml")
-        parser.add_argument("--env", help="alfworld (the default), or FILE.py:Class")
+        parser.add_argument("--env", help="alfworld (the default), r2r, or FILE.py:Class")
         parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
-        for option in options:
-            parser.add_argument(option, **OPTIONS[option])
+        for flag, spec in ((option, OPTIONS[option]) if isinstance(option, str) else option for option in options):
+            parser.add_argument(flag, **spec)
         parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml")
-        self.args = args = parser.parse_intermixed_args(argv, argparse.Namespace(input=None, goal=None))
+        self.args = args = parser.parse_intermixed_args(
+            argv, argparse.Namespace(input=None, goal=None, trajectories=None)
+        )
         overrides = args.settings + [f"env={args.env}"] * bool(args.env)
         self.cfg, self.given = config.load(args.preset, args.config, overrides)
         self.input = Path(args.input).expanduser() if args.input else None

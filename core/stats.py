@@ -1,6 +1,7 @@
 """Rates with their n and interval."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,15 +13,14 @@ def wilson(wins: int, n: int, z: float = 1.959964) -> list[float]:
 
 
 def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    wins, n = sum(episode["won"] for episode in episodes), len(episodes)
-    mean_steps = round(sum(episode["steps"] for episode in episodes) / n, 2)
-    return {
-        "episodes": n,
-        "wins": wins,
-        "success_rate": wins / n,
-        "interval": wilson(wins, n),
-        "mean_steps": mean_steps,
-    }
+    """With the mean of each of the environment's own `measures`. Where `won` is unknown, so is the rate."""
+    wins, n = sum(bool(episode["won"]) for episode in episodes), len(episodes)
+    row = {"episodes": n, "wins": wins, "success_rate": wins / n, "interval": wilson(wins, n)}
+    if any(episode["won"] is None for episode in episodes):
+        row = dict.fromkeys(row) | {"episodes": n}  # type: ignore[assignment]
+    measured = [episode["measures"] for episode in episodes if "measures" in episode]
+    means = {name: statistics.fmean(each[name] for each in measured) for name in (measured[0] if measured else ())}
+    return row | {"mean_steps": round(sum(episode["steps"] for episode in episodes) / n, 2)} | means
 
 
 def by_type(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -28,6 +28,12 @@ def by_type(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return {kind: summary([episode for episode in episodes if episode["task_type"] == kind]) for kind in kinds}
 
 
+def share(count: int, n: int) -> str:
+    return "{}/{}, {:.0%} ({:.0%} to {:.0%})".format(count, n, count / n, *wilson(count, n)) if n else "0/0"
+
+
 def rate(row: dict[str, Any]) -> str:
+    if row["success_rate"] is None:
+        return f"{row['episodes']} episodes, with no goals to score"
     low, high = row["interval"]
     return f"{row['success_rate']:6.1%}  ({row['wins']}/{row['episodes']}, 95% interval {low:.0%} to {high:.0%})"

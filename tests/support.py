@@ -13,7 +13,7 @@ from core.run import Run
 
 DOORS = f"{__file__}:Doors"
 SECRET = "zebra-from-the-simulator"
-OPTIONS = {"evaluate": ("--agent", "--adapter", "--split", "--limit"), "dqa": ("--input", "--goal")}
+OPTIONS = {"evaluate": ("--agent", "--adapter", "--split", "--limit", "--trajectories"), "dqa": ("--input", "--goal")}
 
 
 class Doors:

@@ -25,7 +25,7 @@ def env():
 
 @pytest.fixture(scope="module")
 def listed():
-    return AlfWorld(games="generated", candidates="admissible", skip_idle=False, max_steps=200)
+    return AlfWorld(games="generated", candidates="admissible", expert="stock", skip_idle=False, max_steps=200)
 
 
 def by_expert(env, task):
@@ -112,6 +112,29 @@ def test_an_action_that_does_not_apply_costs_a_step_until_time_runs_out():
     assert seen["views"][0]["image"].tobytes() == first["views"][0]["image"].tobytes()
 
 
+def test_an_action_that_failed_is_not_offered_again_until_another_has_worked(env):
+    env.reset(MUG.format("a"))
+    assert "take mug" not in env.step("take mug")["candidates"]
+    assert "take mug" in env.step("go to fridge 1")["candidates"]
+
+
+def test_the_orderly_expert_wins_from_wherever_a_random_agent_has_left_the_game(env):
+    rng = random.Random(0)
+    for task in env.tasks("generated_eval")[:12]:
+        seen = env.reset(task)
+        while not (seen["won"] or seen["timed_out"]):
+            mischief = [action for action in seen["candidates"] if not action.startswith("go")] or seen["candidates"]
+            action = rng.choice(mischief) if env.t < 25 and rng.random() < 0.4 else env.expert()
+            seen = env.step(action)
+        assert seen["won"], task
+
+
+def test_the_orderly_expert_searches_alike_wherever_the_object_is(env):
+    a, b = (by_expert(env, MUG.format(trial))[1] for trial in "ab")
+    searched = min(a.index("take mug"), b.index("take mug"))
+    assert a != b and searched >= 1 and a[:searched] == b[:searched]
+
+
 def test_receptacles_that_share_a_spot_are_faced_in_turn(env, monkeypatch):
     def one_spot(problem):
         spot = re.search(r"receptacleAtLocation \S+ (\S+)\)", problem)[1]
@@ -149,7 +172,7 @@ def test_the_picture_follows_the_state_and_hides_what_is_shut_away(env):
     assert opened["truth"]["visible"] and not closed["truth"]["visible"]
     assert pixels(closed) == pixels(again) != pixels(opened)
     assert pixels(env.step("go to cabinet 1")) == pixels(env.step("go to cabinet 2")), "no instance numbers"
-    variants = [(None, ["mug"], None), (True, ["mug"], None), (None, ["mug"] * 2, None), (None, ["mug"], "egg")]
+    variants = [(None, ["mug"], None), (True, ["mug"], None), (None, ["mug", "cup"], None), (None, ["mug"], "egg")]
     assert len({sketch.draw("shelf", *variant).tobytes() for variant in variants}) == 4
 
 
@@ -188,7 +211,9 @@ def test_official_games_come_in_a_fixed_order_and_the_expert_wins_them(official)
     assert sum(by_expert(env, task)[0]["won"] for task in random.Random(0).sample(train, 12)) >= 11
 
 
-def test_the_expert_wins_official_games_in_the_old_wording(env, monkeypatch):
+@pytest.mark.parametrize("candidates", ["env", "listed"])
+def test_the_expert_wins_official_games_in_the_old_wording(candidates, request, monkeypatch):
+    env = request.getfixturevalue(candidates)
     folder = Path(os.environ.get("PRISM_REFERENCE_DATA", "nowhere"), "alfworld-old-wording")
     if not folder.is_dir():
         pytest.skip("needs games from before alfworld 0.4.0, in $PRISM_REFERENCE_DATA/alfworld-old-wording")

@@ -37,7 +37,7 @@ def test_memory_lists_what_worked_in_place_of_old_scenes():
     actions = ["go to shelf 1", "go to shelf 2", "take egg", "go to fridge 1", "open fridge 1", "go to shelf 1"]
     past = [step("old", action) for action in actions] + [step("old", "cool egg", worked=False)]
     assert policy.Prompt(history=1, memory=True)(TOKENIZER, step("new"), past) == (
-        "Goal: chill an egg\nVisited: shelf 1 2, fridge 1\nDone: take egg\n"
+        "Goal: chill an egg\nVisited: shelf 1 2, fridge 1\nDone: take egg at shelf 2\n"
         "Action: cool egg (failed)\nScene: new\nAction:"
     )
 

@@ -15,10 +15,10 @@ import dqa
 import policy
 import train_bc
 import train_ppo
+from agent import Agent, Choice
 from core import adapters, config, play
 from core.errors import UserError
 from core.frozen import Frozen
-from perceive import Perception
 
 
 def success(*arguments):
@@ -28,10 +28,7 @@ def success(*arguments):
 
 
 def agent_for(cfg):
-    model, tokenizer = adapters.load(cfg, None, trained=True)
-    return train_ppo.Agent(
-        model, tokenizer, policy.ValueHead(model), policy.Prompt(), Perception(cfg), cfg.policy.batch
-    )
+    return Agent.load(cfg, None, trained=True)
 
 
 def test_gae_matches_a_worked_example_with_a_time_out():
@@ -45,10 +42,11 @@ def test_gae_matches_a_worked_example_with_a_time_out():
 def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
     cfg, _ = config.load(overrides=[*toy_models, "perception=blind"])
     agent = agent_for(cfg)
-    agent.value_head.bias.data.fill_(0.5)
-    forward = agent.forward
-    agent.forward = lambda group: ([torch.tensor([0.2, 0.2, 0.6]).log()], forward(group)[1])
-    groups, episodes = train_ppo.rollout(agent, [Doors()], Doors().tasks("train"), cfg.ppo, random.Random(0))
+    actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
+    actor.value_head.bias.data.fill_(0.5)
+    forward = actor.forward
+    actor.forward = lambda group: ([torch.tensor([0.2, 0.2, 0.6]).log()], forward(group)[1])
+    groups, episodes = train_ppo.rollout(actor, [Doors()], Doors().tasks("train"), cfg.ppo, random.Random(0))
     ends = torch.tensor([len(episode.steps) for episode in episodes]).cumsum(0)
     targets = {(e.won, e.timed_out, round(groups[end - 1][0].target, 4)) for e, end in zip(episodes, ends, strict=True)}
     assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
@@ -81,10 +79,10 @@ def test_bc_learns_which_door_to_open(doors, normalise):
 
 
 def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
-    model, tokenizer = adapters.load(config.load(overrides=toy_models)[0], None, trained=True)
-    scores, batch = policy.score(model, tokenizer, "Goal:", ["wait", "open red"]), [("Goal:", ["wait", "open red"], 1)]
-    torch.testing.assert_close(train_bc.losses(model, tokenizer, batch, False)[0], -scores[1])
-    torch.testing.assert_close(train_bc.losses(model, tokenizer, batch, True)[0], -scores.log_softmax(0)[1])
+    agent, batch = agent_for(config.load(overrides=toy_models)[0]), [(Choice("Goal:", ("wait", "open red")), 1)]
+    scores = policy.score(agent.model, agent.tokenizer, "Goal:", ["wait", "open red"])
+    torch.testing.assert_close(train_bc.losses(agent, batch, False)[0], -scores[1])
+    torch.testing.assert_close(train_bc.losses(agent, batch, True)[0], -scores.log_softmax(0)[1])
 
 
 def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
@@ -107,9 +105,8 @@ def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
     assert success("--env", DOORS, "--adapter", "run/ppo") == 1
 
 
-def test_the_adapter_is_standard_peft_on_query_and_value(doors):
+def test_the_adapter_is_standard_peft(doors):
     call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
-    assert {name.split(".")[-3] for name in weights("run/bc")} == {"q_proj", "v_proj"}
     cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))
     theirs = peft.AutoPeftModelForCausalLM.from_pretrained("run/bc")
     ours, tokenizer = adapters.load(cfg, Path("run/bc"), trained=False)
@@ -144,21 +141,38 @@ def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path
     agent, prompts = agent_for(config.load(overrides=[*toy_models, "perception=raw"])[0]), {}
 
     def act(episodes):
-        for episode, (sample,) in zip(episodes, agent.observe(episodes), strict=True):
-            prompts[episode.task, episode.now["t"]] = sample.encoded
+        for episode, choice in zip(episodes, agent.observe(episodes), strict=True):
+            prompts[episode.task, episode.now["t"]] = choice
         return play.expert(episodes)
 
     steps = [step for episode in play.play([Doors(), Doors()], ["a-0", "a-1"], act, tmp_path) for step in episode.steps]
-    examples = train_bc.examples(steps, agent.tokenizer, agent.prompt)
-    assert [policy.encode(agent.tokenizer, *example[:2]) for example in examples] == [
-        prompts[s["episode"], s["t"]] for s in steps
-    ]
+    assert [choice for choice, _ in train_bc.examples(steps, agent)] == [prompts[s["episode"], s["t"]] for s in steps]
+
+
+def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(doors, monkeypatch):
+    monkeypatch.setattr(
+        Agent, "best_actions", lambda self, episodes: self.observe(episodes) and ["wait"] * len(episodes)
+    )
+    rounds = ["collect.games=4", "bc.rounds=1", "bc.round_games=2", "bc.round_mistakes=1"]
+    call("train_bc", *doors, "perception=blind", *rounds, "--out", "run")
+    steps = lines("run/round1.jsonl")
+    assert not {step["episode"] for step in steps} & {step["episode"] for step in lines("run/demos.jsonl")}
+    right = steps[0]["goal"].replace("leave by", "open")
+    assert [(s["action"], s["expert"]) for s in steps[:3]] == [("wait", "wait"), ("wait", right), (right, right)]
+    taught = train_bc.examples(steps[:3], agent_for(config.load(overrides=doors[2:])[0]))
+    assert [choice.candidates[taken] for choice, taken in taught] == ["wait", right, right]
+    assert [row["round"] for row in lines("run/bc_log.jsonl")][-3:] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(
     ("stage", "settings", "after"),
     [
         ("bc", ["bc.epochs=8", "bc.save_every=5"], 13),
+        (
+            "bc",
+            ["collect.games=4", "bc.epochs=1", "bc.batch=1", "bc.save_every=3", "bc.rounds=3", "bc.round_games=4"],
+            13,
+        ),
         ("ppo", ["ppo.init=none", "ppo.episodes=4", "ppo.updates=12", "ppo.lr=0.003"], 3),
     ],
 )

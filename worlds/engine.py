@@ -62,6 +62,9 @@ class Engine(PddlEnv):
             for fact in state.facts_with_signature(signature)
         )
 
+    def in_view(self, place: str) -> list[str]:
+        return [thing for thing, where in self.facts("inreceptacle") if where == place]
+
     def _list_commands(self) -> None:
         self.won = bool(self._pddl_state.check_goal())
         self._actions: dict[str, Any] = {}

@@ -40,6 +40,10 @@ class Task(NamedTuple):
     room: int
 
 
+def type_of(name: str) -> str:
+    return name.partition(" ")[0]  # "mug 2" -> "mug"
+
+
 def parse(task: str) -> Task:
     kind, thing, _, target, room = task.split("/")[1].split("-")
     return Task(kind, thing, target, int(room))

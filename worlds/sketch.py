@@ -1,20 +1,18 @@
 """The sketch view: what the agent faces, drawn as labelled icons. A pure function of its arguments.
 
 The icons are Material Design Icons (Pictogrammers, Apache 2.0). A type with no icon of its own
-borrows a near one, so the label is what tells such types apart.
+borrows a near one, so the label is what tells such types apart. SmolVLM-256M reads black icons
+with large labels beside them better than coloured or larger icons, or labels beneath.
 """
 
 import functools
 import math
-import zlib
-from collections import Counter
 
 from fonticon_mdi7 import MDI7
 from PIL import Image, ImageDraw, ImageFont
 
-SIZE = 512
-INK, PAPER, SURFACE, DOOR, HAND = "#1d1d1d", "#ffffff", "#f6efe2", "#d9c7a5", "#e3eefb"
-COLOURS = ("#b3261e", "#1b5e9e", "#2e7031", "#8a4b08", "#6a3d9a", "#00696f", "#4a4a4a")
+SIZE, TOP, BOTTOM = 512, 80, 432  # the receptacle's name is above TOP, and what is held below BOTTOM
+INK, PAPER, DOOR, HAND = "#1d1d1d", "#ffffff", "#d9c7a5", "#e3eefb"
 ICONS = dict(
     pair.split(":")
     for pair in """
@@ -43,30 +41,31 @@ def draw(facing: str | None, is_open: bool | None, visible: list[str], held: str
     image = Image.new("RGB", (SIZE, SIZE), PAPER)
     pen = ImageDraw.Draw(image)
     facing = facing or "room"
-    _banner(pen, 40, facing, {None: "", True: "open ", False: "closed "}[is_open] + facing)
-    left, top, right, bottom = 8, 80, SIZE - 8, SIZE - 80
-    pen.rounded_rectangle((left, top, right, bottom), 12, DOOR if is_open is False else SURFACE, INK, 2)
+    _banner(pen, TOP // 2, facing, {None: "", True: "open ", False: "closed "}[is_open] + facing)
     if is_open is False:
-        pen.text((SIZE / 2, SIZE / 2), icon(facing), INK, _font(True, 200), "mm")
+        pen.rounded_rectangle((8, TOP, SIZE - 8, BOTTOM), 12, DOOR, INK, 2)
+        pen.text((SIZE / 2, SIZE / 2), icon(facing), INK, font(True, 200), "mm")
 
-    counts = sorted(Counter(visible).items())
-    columns = math.ceil(math.sqrt(len(counts) * 0.75)) or 1
-    width, height = (right - left) / columns, (bottom - top) / (math.ceil(len(counts) / columns) or 1)
-    for i, (name, count) in enumerate(counts):
-        x, y = left + width * (i % columns + 0.5), top + height * (i // columns + 0.5)
-        slot = min(height * 0.5, 110)
-        size = int(min(slot, width * 0.9 / count))
-        colour = COLOURS[zlib.crc32(name.encode()) % len(COLOURS)]
-        label = int(min(height * 0.27, 32))
-        while _font(False, label).getlength(name) > width - 8:
+    for name, (left, top, right, bottom) in layout(visible).items():
+        size, label = int(min((bottom - top) * 0.8, 44)), int(min((bottom - top) * 0.7, 44))
+        while font(False, label).getlength(name) > right - left - size - 16:
             label -= 1
-        pen.text((x, y - slot * 0.2), icon(name) * count, colour, _font(True, size), "mm")
-        pen.text((x, y + slot * 0.58), name, INK, _font(False, label), "mm")
+        pen.text((left + 6, (top + bottom) / 2), icon(name), INK, font(True, size), "lm")
+        pen.text((left + size + 12, (top + bottom) / 2), name, INK, font(False, label), "lm")
 
     if held:
-        pen.rounded_rectangle((left, bottom + 8, right, SIZE - 8), 12, HAND)
+        pen.rounded_rectangle((8, BOTTOM + 8, SIZE - 8, SIZE - 8), 12, HAND)
         _banner(pen, SIZE - 40, held, f"holding {held}")
     return image
+
+
+def layout(visible: list[str]) -> dict[str, tuple[float, float, float, float]]:
+    """The box of each type, which is drawn once however many there are: left, top, right, bottom."""
+    names = sorted(set(visible))
+    columns = 1 if len(names) <= 6 else 2
+    width, height = (SIZE - 16) / columns, (BOTTOM - TOP) / (math.ceil(len(names) / columns) or 1)
+    corners = [(8 + width * (i % columns), TOP + height * (i // columns)) for i in range(len(names))]
+    return {name: (x, y, x + width, y + height) for name, (x, y) in zip(names, corners, strict=True)}
 
 
 def icon(name: str) -> str:
@@ -74,13 +73,13 @@ def icon(name: str) -> str:
 
 
 def _banner(pen: ImageDraw.ImageDraw, y: int, name: str, text: str) -> None:
-    x = (SIZE - _font(False, 34).getlength(text)) / 2 + 30
-    pen.text((x - 10, y), icon(name), INK, _font(True, 50), "rm")
-    pen.text((x, y), text, INK, _font(False, 34), "lm")
+    x = (SIZE - font(False, 34).getlength(text)) / 2 + 30
+    pen.text((x - 10, y), icon(name), INK, font(True, 50), "rm")
+    pen.text((x, y), text, INK, font(False, 34), "lm")
 
 
 @functools.cache
-def _font(icons: bool, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(icons: bool, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """Both fonts come with a package and use the basic layout, so that no system library changes a pixel."""
     if icons:
         return ImageFont.truetype(MDI7.__font_file__, size, layout_engine=ImageFont.Layout.BASIC)

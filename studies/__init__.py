@@ -1,0 +1,1 @@
+"""The paper's analyses, over the files that the stages write. They need the `studies` extra."""

@@ -1,0 +1,91 @@
+"""What the studies share: their command line, reading runs, paired tests, and tables."""
+
+import importlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from core import records
+from core.errors import UserError
+from core.records import Step
+from core.run import Run, say
+
+RUN = {"action": "append", "required": True, "metavar": "[NAME=]PATH", "help": "a folder or JSONL file; repeat it"}
+
+
+def library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise UserError(f'this study needs {name}, from the `studies` extra. Run `pip install ".[studies]"`.') from None
+
+
+def start(doc: str | None, argv: Sequence[str] | None = None, **options: dict[str, Any]) -> Run:
+    """Output goes to --out, by default runs/studies."""
+    run = Run(doc, *((f"--{name}", spec) for name, spec in options.items()), argv=argv)
+    run.folder = Path(run.args.out or "runs/studies").expanduser()
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot write in {run.folder} ({error.strerror}). Use another --out DIR.") from None
+    return run
+
+
+def named(run: Run) -> list[tuple[str, Path]]:
+    pairs = []
+    for given in run.args.run:
+        name, _, text = ("", "", given) if Path(given).exists() else given.rpartition("=")
+        if not (path := Path(text).expanduser()).exists():
+            raise UserError(f"there is no file or folder {path}. Check the path after --run.")
+        pairs.append((name or (path if path.is_dir() else path.parent).resolve().name, path))
+    return pairs
+
+
+def steps(path: Path) -> list[Step]:
+    """The perceived steps of a training run or an evaluation."""
+    files = [path] if path.is_file() else [f for f in (path / "scenes.jsonl", path / "steps.jsonl") if f.exists()]
+    if not (found := list(records.read(files[0], ("goal", "views.scene"))) if files else []):
+        raise UserError(f"{path} has no scenes.jsonl or steps.jsonl with steps. Run dqa.py or evaluate.py there first.")
+    return found
+
+
+def distinct(all_steps: Iterable[Step]) -> dict[tuple[str, ...], Step]:
+    """One step for each goal and picture: an agent that stands still would otherwise count many times."""
+    return {(s["goal"], *(Path(view.get("image") or view["scene"]).name for view in s["views"])): s for s in all_steps}
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Two-sided and exact. On games that only one of two agents won, it is McNemar's test."""
+    return float(library("scipy.stats").binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+
+
+def paired(a: Sequence[float], b: Sequence[float]) -> tuple[float, float, float, float]:
+    """The mean of a - b, the ends of its 95% bootstrap interval, and Wilcoxon's p."""
+    stats, numpy = library("scipy.stats"), library("numpy")
+    differences = numpy.subtract(a, b, dtype=float)
+    if len(set(differences)) == 1:
+        return differences[0], differences[0], differences[0], sign_test(len(a) * bool(differences[0]), 0)
+    low, high = stats.bootstrap([differences], numpy.mean, method="percentile", rng=0, batch=100).confidence_interval
+    return differences.mean(), low, high, stats.wilcoxon(differences).pvalue
+
+
+def table(file: Path, head: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a Markdown table, and save it."""
+    text = "\n".join(f"| {' | '.join(map(str, row))} |" for row in [head, ["---"] * len(head), *rows])
+    file.write_text(text + "\n", "utf-8")
+    say(f"\n{text}\n({file})")
+
+
+def figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4), **options: Any
+) -> tuple[Any, list[Any]]:
+    page = library("matplotlib.figure").Figure(size, layout="constrained", dpi=110)
+    axes = list(page.subplots(rows, columns, squeeze=False, **options).flat)
+    for axis in axes:
+        axis.spines[["top", "right"]].set_visible(False)
+    return page, axes
+
+
+def save(page: Any, file: Path) -> None:
+    page.savefig(file)
+    say(f"({file})")

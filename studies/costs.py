@@ -1,0 +1,58 @@
+"""The length of the decision prompt with the merge and with CONCAT, and latency and steps (Table 9).
+
+CONCAT's prompts are rebuilt from the exchanges of the same steps. For a latency that compares with
+the paper's, evaluate with `batch=1 cache=null`.
+
+    python -m studies.costs --run runs/alfworld/eval/bc-valid_unseen --run runs/raw/eval
+"""
+
+import itertools
+import os
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import transformers
+
+import dqa
+import perceive
+import policy
+from agent import prompt_of
+from core import models, records
+from core.config import Config
+from core.records import Step
+from studies import common
+
+
+def mean_tokens(steps: list[Step], prompt: policy.Prompt, tokenizer: Any) -> float:
+    games = [list(game) for _, game in itertools.groupby(steps, lambda step: step.get("episode"))]
+    texts = [prompt(tokenizer, step, game[:t]) for game in games for t, step in enumerate(game)]
+    return statistics.mean(map(len, tokenizer(texts)["input_ids"]))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    run, lines = common.start(__doc__, argv, run=common.RUN), []
+    for name, path in common.named(run):
+        steps, metrics = common.steps(path), records.read_json(path / "metrics.json")
+        cfg = Config(run.cfg | metrics.get("settings", {}) | {"policy.max_tokens": 10**9})
+        models.version(cfg.policy.name)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(os.path.expanduser(cfg.policy.name))
+        prompt = prompt_of(cfg)
+        line = [name, len(steps), f"{mean_tokens(steps, prompt, tokenizer):.0f}", ""]
+        if all("qa" in view for step in steps for view in step["views"]):
+            joined = perceive.with_scenes(steps, lambda step, view: dqa.concatenated(view))
+            line[-1] = f"{mean_tokens(joined, prompt, tokenizer):.0f}"
+        timing = metrics.get("timing", {})
+        lines.append(
+            [
+                *line,
+                metrics.get("mean_steps", ""),
+                *(timing.get(key, "") for key in ("seconds_per_step", "batch", "cached")),
+            ]
+        )
+    head = ["run", "steps", "prompt tokens", "with CONCAT", "steps a game", "seconds a step", "batch", "share cached"]
+    common.table(run.folder / "costs.md", head, lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Questions for each step (Figure 7), and a t-SNE of generated against oracle questions (Figure 8).
+
+A point is the mean BERT embedding of one step's questions, and a line joins the two of a step.
+
+    python -m studies.questions --run runs/alfworld
+"""
+
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+import oracles
+from core import models, play
+from core.errors import UserError
+from core.records import Step
+from perceive import Perception
+from studies import common
+
+OPTIONS = {
+    "run": common.RUN,
+    "limit": {"type": int, "default": 200, "help": "steps in the t-SNE"},
+    "bert": {"default": "google-bert/bert-base-uncased", "metavar": "MODEL"},
+}
+
+
+def asked(step: Step) -> list[str]:
+    return [pair["question"] for view in step["views"] for pair in view.get("qa", [])]
+
+
+@torch.no_grad()
+def embed(name: str, groups: list[list[str]]) -> Any:
+    models.version(name)
+    encoder = common.library("transformers").pipeline("feature-extraction", name)
+    vectors = {text: encoder(text, return_tensors=True)[0].mean(0) for text in {t for group in groups for t in group}}
+    return torch.stack([torch.stack([vectors[text] for text in group]).mean(0) for group in groups]).float()
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    run = common.start(__doc__, argv, **OPTIONS)
+    env, runs = play.make_env(run.cfg), {name: common.steps(path) for name, path in common.named(run)}
+    counts: dict[str, list[float]] = defaultdict(list)
+    for name, step in ((name, step) for name, steps in runs.items() for step in steps):
+        for kind in {play.task_type(env, step["episode"]), "all"}:
+            counts[f"{name} {kind}"].append(len(asked(step)) / len(step["views"]))
+    means = {label: statistics.mean(counts[label]) for label in sorted(counts)}
+    lines = [
+        [label, len(counts[label]), f"{mean:.2f} ± {statistics.pstdev(counts[label]):.2f}"]
+        for label, mean in means.items()
+    ]
+    common.table(run.folder / "questions.md", ["run and task", "steps", "questions for each view"], lines)
+    page, (axis,) = common.figure()
+    axis.barh(list(means), list(means.values()))
+    axis.set_xlabel("questions for each view")
+    common.save(page, run.folder / "questions.png")
+
+    steps = [step for step in common.distinct(next(iter(runs.values()))).values() if asked(step)]
+    steps = random.Random(run.cfg.data_seed).sample(steps, max(0, min(len(steps), run.args.limit)))
+    if len(steps) < 2:
+        raise UserError(
+            "the first run has too few steps with questions for a t-SNE. Give one made with perception=dqa."
+        )
+    table = Perception(run.cfg).table
+    vectors = embed(run.args.bert, [*map(asked, steps), *(oracles.questions(step, table) for step in steps)])
+    unique, index = vectors.unique(dim=0, return_inverse=True)  # t-SNE would scatter equal points
+    tsne = common.library("sklearn.manifold").TSNE(perplexity=min(30, len(unique) / 3), init="random", random_state=0)
+    ours, theirs = tsne.fit_transform(unique.numpy())[index.numpy()].reshape(2, len(steps), 2)
+    page, (axis,) = common.figure(size=(6, 6))
+    axis.plot([ours[:, 0], theirs[:, 0]], [ours[:, 1], theirs[:, 1]], color="0.8", linewidth=0.5, zorder=0)
+    axis.scatter(*ours.T, s=14, label="generated")
+    axis.scatter(*theirs.T, s=14, marker="^", label="oracle")
+    own = torch.cosine_similarity(vectors[: len(steps)], vectors[len(steps) :]).mean()
+    other = torch.cosine_similarity(vectors[: len(steps)], vectors[len(steps) :].roll(1, 0)).mean()
+    axis.set(xticks=[], yticks=[], title=f"{len(steps)} steps; cosine {own:.2f} within a step, {other:.2f} across")
+    axis.legend(frameon=False)
+    common.save(page, run.folder / "tsne.png")
+
+
+if __name__ == "__main__":
+    main()

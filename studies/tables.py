@@ -1,0 +1,121 @@
+"""Evaluation folders as the paper's tables, and PPO runs as its learning curves (Figure 4).
+
+Folders with the same NAME are seeds of one row. Each row is compared, game by game, with the first.
+
+    python -m studies.tables --run dqa=runs/a/eval --run dqa=runs/b/eval --run raw=runs/c/eval
+    python -m studies.tables --run runs/alfworld
+"""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from core import records, stats
+from core.errors import UserError
+from studies import common
+
+NAVIGATION = {"navigation_error": ("NE", 1), "oracle_success_rate": ("OSR", 100), "spl": ("SPL", 100)}
+Game = dict[str, Any]
+
+
+def spread(values: Sequence[float]) -> str:
+    """The mean and, over seeds, the standard deviation."""
+    return f"{statistics.mean(values):.1f}" + (f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else "")
+
+
+def rates(rows: dict[str, list[Path]], folder: Path) -> None:
+    metrics = {name: [records.read_json(path / "metrics.json") for path in paths] for name, paths in rows.items()}
+    kinds = sorted(set.intersection(*(set(m["per_task"]) for seeds in metrics.values() for m in seeds)) - {"all"})
+    extras = [key for key in NAVIGATION if all(key in m for seeds in metrics.values() for m in seeds)]
+    lines, (page, (axis,)) = [], common.figure()
+    for i, (name, seeds) in enumerate(metrics.items()):
+        parts = [[m["per_task"][kind] for m in seeds] for kind in kinds] + [seeds]
+        values = [[100 * part["success_rate"] for part in column] for column in parts]
+        interval = "{:.0%} to {:.0%}".format(*seeds[0]["interval"]) if len(seeds) == 1 else ""
+        more = [spread([m[key] * NAVIGATION[key][1] for m in seeds]) for key in extras]
+        steps, about = spread([m["mean_steps"] for m in seeds]), [seeds[0]["episodes"], len(seeds), seeds[0]["games"]]
+        lines.append([name, *map(spread, values), interval, *more, steps, *about])
+        places = [x + 0.8 * ((i + 0.5) / len(rows) - 0.5) for x in range(len(values))]
+        errors = [statistics.stdev(column) for column in values] if len(seeds) > 1 else None
+        axis.bar(places, list(map(statistics.mean, values)), 0.8 / len(rows), yerr=errors, label=name)
+    head = ["success, %", *kinds, "all", "95% interval", *(NAVIGATION[key][0] for key in extras)]
+    common.table(folder / "success.md", [*head, "mean steps", "games", "seeds", "on"], lines)
+    axis.set(xticks=range(len(kinds) + 1), xticklabels=[*kinds, "all"], ylabel="success, %", ylim=(0, 100))
+    page.legend(loc="outside upper center", ncols=min(len(rows), 4), frameon=False)
+    common.save(page, folder / "success.png")
+
+
+def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
+    """Each game's success and steps, as means over the seeds."""
+    played: dict[str, list[Game]] = {}
+    for game in (game for path in paths for _, game in records.objects(path / "episodes.jsonl")):
+        played.setdefault(game["episode"], []).append(game)
+    return {
+        key: (statistics.mean(100 * game["won"] for game in seeds), statistics.mean(game["steps"] for game in seeds))
+        for key, seeds in played.items()
+    }
+
+
+def differences(rows: dict[str, list[Path]], folder: Path) -> None:
+    (first, base), *others = ((name, games(paths)) for name, paths in rows.items())
+    lines = []
+    for name, other in others:
+        if set(base) != set(other):
+            raise UserError(f"{name} and {first} played different games. Use the same --split, --limit and data_seed.")
+        (wins, steps), (other_wins, other_steps) = (zip(*map(g.__getitem__, base), strict=True) for g in (base, other))
+        only = [sum(a > b for a, b in zip(x, y, strict=True)) for x, y in ((wins, other_wins), (other_wins, wins))]
+        success, length = common.paired(wins, other_wins), common.paired(steps, other_steps)
+        cells = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*each[:3]) for each in (success, length)]
+        p, change = common.sign_test(*only), sum(steps) / max(sum(other_steps), 1) - 1
+        lines.append(
+            [name, cells[0], "{} : {}".format(*only), f"{p:.2g}", cells[1], f"{change:+.0%}", f"{length[3]:.2g}"]
+        )
+    head = ["success, points", "games won by one only", "p (McNemar)", "steps", "change", "p (Wilcoxon)"]
+    common.table(folder / "differences.md", [f"{first} minus", *head], lines)
+
+
+def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
+    logs = [(name, [row for _, row in records.objects(path / "ppo_log.jsonl")]) for name, path in runs]
+    kinds = sorted({kind for _, log in logs for row in log for kind in row["per_task"]} - {"all"})
+    columns = min(4, len(kinds) + 1)
+    page, axes = common.figure(len(kinds) // columns + 1, columns, (10, 5), sharey=True)
+    for axis, kind in zip(axes, ["all", *kinds], strict=False):
+        for name, log in logs:
+            rows = [
+                (row["update"] * row["episodes"], row if kind == "all" else row["per_task"].get(kind)) for row in log
+            ]
+            points = [(x, row["success_rate"], *stats.wilson(row["wins"], row["episodes"])) for x, row in rows if row]
+            if points:
+                x, rate, low, high = zip(*points, strict=True)
+                axis.plot(x, rate, marker=".", label=name if kind == "all" else None)
+                axis.fill_between(x, low, high, alpha=0.15)
+        axis.set(title=kind, ylim=(-0.03, 1.03))
+    for axis in axes[len(kinds) + 1 :]:
+        axis.set_visible(False)
+    page.supxlabel("games trained on", size="medium")
+    page.supylabel("success of the sampling policy, with 95% intervals", size="medium")
+    if len(logs) > 1:
+        page.legend(loc="outside upper center", ncols=4, frameon=False)
+    common.save(page, folder / "ppo.png")
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    run, rows, trained = common.start(__doc__, argv, run=common.RUN), dict[str, list[Path]](), []
+    for name, path in common.named(run):
+        if (path / "metrics.json").exists():
+            rows.setdefault(name, []).append(path)
+        elif (path / "ppo_log.jsonl").exists():
+            trained.append((name, path))
+        else:
+            raise UserError(f"{path} has no metrics.json or ppo_log.jsonl. Give a finished evaluation or a PPO run.")
+    if rows:
+        rates(rows, run.folder)
+    if len(rows) > 1:
+        differences(rows, run.folder)
+    if trained:
+        curves(trained, run.folder)
+
+
+if __name__ == "__main__":
+    main()
