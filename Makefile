@@ -14,7 +14,7 @@ demo: .venv/.base
 	$(BIN)/python train_ppo.py $(DEMO) --out runs/demo
 	$(BIN)/python evaluate.py $(DEMO) --adapter runs/demo/ppo --limit 3 --out runs/demo/eval/ppo-generated_eval
 
-test: .venv/.extra-test+served+thor+4bit+studies
+test: .venv/.extra-test+served+thor+4bit+studies+eqa
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
 
 # The VLMs whose processors import torchvision, in an environment of their own.

@@ -16,7 +16,7 @@ import alfworld
 from alfworld.gen import constants
 
 from core.errors import UserError
-from worlds import games, sketch
+from worlds import games, geometry, sketch
 from worlds.engine import Engine
 from worlds.expert import Expert, new_wording
 from worlds.games import type_of
@@ -104,15 +104,17 @@ class AlfWorld:
 
     def step(self, action: str) -> dict[str, Any]:
         command = self._command(action) if self.open else action
-        worked = self.engine.send(command)
-        self.t += 1
-        self.failed = set() if worked else self.failed | {action}
-        if worked:
-            self._track(command)
-            self.advice = self.teacher.advise(
-                command, self.facing, self._is_open() is False, self._visible(), self.held
-            )
-        return self._observe(worked)
+        verb, (name, *_) = command.partition(" ")[0], re.findall(r"[a-z]+ \d+", command) or [""]
+        lay = self._position(name) if verb == "take" and command in self.engine.admissible else None
+        worked, before = self.engine.send(command), self.facing
+        self.t, self.failed = self.t + 1, set() if worked else self.failed | {action}
+        if not worked:
+            return self._observe(worked)
+        self._track(command)
+        self.advice = self.teacher.advise(command, self.facing, self._is_open() is False, self._visible(), self.held)
+        verb = "go" if verb == "examine" and self.facing != before else verb
+        did = name and {"verb": verb, "id": name, "position": lay or self._position(name)}
+        return self._observe(worked) | ({"did": did | {"receptacle": name in self.receptacles}} if did else {})
 
     def expert(self) -> str | None:
         """The expert's next action, as one of the candidates; None if it has none to offer."""
@@ -183,31 +185,55 @@ class AlfWorld:
         here = sorted({*self.engine.in_view(self.facing), *self.moved})
         return [thing for thing in here if self.moved.get(thing, self.facing) == self.facing]
 
+    def _position(self, name: str) -> list[float]:
+        """Of the faced receptacle, or of what is there or in the hand."""
+        if self.view == "thor":
+            return self.engine.position(name)
+        if name == self.held:
+            return self._pose()["position"]
+        at = None if name in self.receptacles else self.engine.ids[self.facing]
+        return geometry.position(self.engine.ids[name], at, name in self.moved)
+
+    def _pose(self) -> dict[str, Any]:
+        ((_, location),) = self.engine.facts("atlocation")
+        return dict(zip(("position", "yaw"), geometry.pose(self.engine.ids[location]), strict=True))
+
+    def _surroundings(self, is_open: bool | None, visible: list[str]) -> dict[str, Any]:
+        """What STREAM's memory reads. `on` and `open` are only for QuEST's answers."""
+        if self.view == "thor":
+            pose, objects = self.engine.surroundings()
+        else:
+            pose, boxes = self._pose(), sketch.layout([type_of(name) for name in visible])
+            objects = [{"id": self.facing, "box": sketch.PLACE, "on": None, "open": is_open}]
+            objects += [{"id": name, "box": boxes[type_of(name)], "on": self.facing, "open": None} for name in visible]
+            objects += [{"id": self.held, "box": sketch.IN_HAND, "on": None, "open": None}]
+            objects = [thing | {"position": self._position(thing["id"])} for thing in objects if thing["id"]]
+        for thing in objects:
+            name, thing["box"] = thing["id"], [round(edge) for edge in thing["box"]]
+            thing.update(type=type_of(name), receptacle=name in self.receptacles, held=name == self.held)
+        return {"pose": pose, "objects": objects}
+
     def _observe(self, worked: bool) -> dict[str, Any]:
-        won, is_open, visible = self.engine.won, self._is_open(), [type_of(thing) for thing in self._visible()]
-        facing, held = (type_of(name) if name else None for name in (self.facing, self.held))
-        door = {None: "", True: "open ", False: "closed "}[is_open]
-        scene = (
-            f"{door}{facing or 'room'}: {', '.join(sorted(set(visible))) or 'nothing'}."
-            + f" Holding {held}." * bool(held)
+        won, is_open, names = self.engine.won, self._is_open(), self._visible()
+        visible, (facing, held) = (
+            list(map(type_of, names)),
+            (type_of(name) or None for name in (self.facing, self.held)),
         )
-        truth = {
-            "text": self.engine.text,
-            "scene": scene,
-            "facing": facing,
-            "open": is_open,
-            "visible": visible,
-            "held": held,
-            "needs": self.needs,
-        }
-        image = self.engine.frame() if self.view == "thor" else sketch.draw(facing, is_open, visible, held)
+        door = {None: "", True: "open ", False: "closed "}[is_open]
+        scene = f"{door}{facing or 'room'}: {', '.join(sorted(set(visible))) or 'nothing'}."
+        truth = {"text": self.engine.text, "scene": scene + f" Holding {held}." * bool(held), "needs": self.needs}
+        truth |= {"facing": facing, "open": is_open, "visible": visible, "held": held}
+        if self.view == "thor":
+            view = {"image": self.engine.frame(), "depth": self.engine.depth()}
+        else:
+            view = {"image": sketch.draw(facing, is_open, visible, held)}
         return {
             "goal": self.engine.goal,
-            "views": [{"name": "front", "image": image}],
+            "views": [{"name": "front"} | view],
             "candidates": self._candidates(),
             "worked": worked,
             "reward": float(won),
             "won": won,
             "timed_out": not won and self.t >= self.max_steps,
-            "truth": truth,
+            "truth": truth | self._surroundings(is_open, names),
         }

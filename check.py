@@ -45,7 +45,7 @@ def scoring(agent: Any) -> Finding:
 
 def seeing(perception: Perception, folder: Path) -> Iterator[Finding]:
     frames = [images.store(sketch.draw("desk", None, things, None), folder) for things in SHOWN]
-    steps = [{"goal": "put a laptop in drawer", "views": [{"image": frame}]} for frame in frames]
+    steps: list[dqa.Step] = [{"goal": "put a laptop in drawer", "views": [{"image": frame}]} for frame in frames]
     steps = dqa.refine(perception.describe(steps), perception.llm, perception.answer, perception.asking)
     views = [step["views"][0] for step in steps]
     for view, things in zip(views, SHOWN, strict=True):

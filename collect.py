@@ -30,7 +30,7 @@ def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep:
             raise UserError(f"the expert won no game. Delete {shards.folder}, then allow it more steps or games.")
         result = stats.summary([game | {"steps": len(game["steps"])} for game in shards.results()])
         records.write(target, (step for game in shards.results() if keep(game) for step in game["steps"]))
-        say(f"Won {stats.rate(result).strip()}; the demonstrations are in {target}")
+        say(f"Won {stats.rate(result).strip()}; the steps are in {target}")
 
     shards.finish(write)
 

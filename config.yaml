@@ -88,25 +88,25 @@ dqa:
   answer_prompt: "{question}"
   answer_tokens: 1      # yes or no: what SmolVLM-256M adds after that only repeats the question
   merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
-  merge_system: Repeat each answer, then name the first thing seen.
+  merge_system: Repeat each answer, then all that was seen.
   merge_prompt: "(Seen: {description})\n{qa}"
-  merge_examples:       # asked to keep more of the description, the 360M model garbles the answers
+  merge_examples:       # asked for fluent prose, the 360M model turns about a third of the answers round
     - description: Shelf, kettle, spoon, vase
       qa: Do you see a ladle? Yes
-      reply: "Ladle: yes. Near: shelf."
-    - description: Sofa, newspaper, pillow
+      reply: "Ladle: yes. Seen: shelf, kettle, spoon, vase."
+    - description: The image shows a sofa and a newspaper
       qa: Do you see a watch? No
-      reply: "Watch: no. Near: sofa."
+      reply: "Watch: no. Seen: sofa, newspaper."
     - description: Safe, Box
       qa: "Do you see a statue? No\nDo you see a floorlamp? Yes"
-      reply: "Statue: no. Floorlamp: yes. Near: safe."
+      reply: "Statue: no. Floorlamp: yes. Seen: safe, box."
     - description: Closed drawer
       qa: Do you see an egg? No
-      reply: "Egg: no. Near: closed drawer."
-    - description: Dresser, cd, vase, pen
-      qa: "Do you see a vase? Yes\nDo you see a desklamp? No"
-      reply: "Vase: yes. Desklamp: no. Near: dresser."
-  merge_tokens: 20
+      reply: "Egg: no. Seen: closed drawer."
+    - description: Dresser, cd, key chain, vase, pen
+      qa: Do you see a vase? Yes
+      reply: "Vase: yes. Seen: dresser, cd, key chain, vase, pen."
+  merge_tokens: 44
 
 policy:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
@@ -154,6 +154,40 @@ ppo:
 
 eval:
   allow_mismatch: false # score an adapter under other settings than it was trained with, and record that
+
+# STREAM and QuEST (docs/stream.md)
+coder:                  # the LLM that writes the programs
+  name: HuggingFaceTB/SmolLM2-1.7B-Instruct
+  dtype: auto
+  url: null
+  key_env: PRISM_API_KEY
+stream:
+  system: "You answer questions about a robot's past by writing one short Python function with this API.\n\n{api}"
+  prompt: "Examples:\n\n{examples}\n\nWrite answer(images, actions) for the next question. Reply with code only.\n\n# {question}"
+  repair_prompt: "This attempt raised {error}\n{program}\nWrite a corrected one."
+  tokens: 112
+  examples: 3           # the most similar ones; 12 or more is all of them, in a fixed order
+  embedder: sentence-transformers/all-MiniLM-L6-v2
+  repairs: 1            # further attempts after an error
+  reuse: true           # ask about `thing1` in place of `mug`, so that one program serves every object
+sandbox:                # for one program
+  seconds: 5.0
+  megabytes: 256
+  output: 100000        # characters, printed or returned
+  looks: 20             # questions to the VLM
+quest:
+  steps: 120            # an explored trajectory has between a quarter of this and all of it; the paper has 1000
+  each: 3               # questions of each type about each trajectory
+baselines:
+  frames: 30            # in the history that `text` and `captions` read
+  video_frames: 9
+  text_prompt: "You are a household robot, and this is what you saw and did.\n{history}\n\n{question} Answer only with {form}."
+  video_prompt: "These are a robot's views in order, and the last is the present. {question} Answer with {form}."
+  tokens: 64
+eqa:
+  wording: question     # question (the templates) | reworded
+  own_examples: true    # false hides the example of each question's own type
+  sample: 0             # score only a seeded sample of this many questions; 0 is all
 
 envs:                   # laid over the above for one environment, and under the preset
   r2r:
@@ -214,7 +248,12 @@ presets:
       max_tokens: 1536
     bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, rounds: 0}
     ppo: {updates: 111, episodes: 32, lr: 5.0e-6}
+    coder: {name: google/gemma-7b-it}
+    stream: {examples: 12, repairs: 0, reuse: false, tokens: 256}
+    quest: {steps: 1000}
     envs:
+      eqa:
+        vlm: {name: llava-hf/llava-v1.6-mistral-7b-hf}
       r2r:
         r2r: {views: skybox}
         policy: {max_tokens: 3072}

@@ -47,7 +47,7 @@ class Settings:
     merge_tokens: int = 128
 
 
-def chat(system: str, template: str, examples: Sequence[dict[str, str]], **slots: Any) -> list[dict[str, str]]:
+def chat(system: str, template: str, examples: Sequence[dict[str, str]], /, **slots: Any) -> list[dict[str, str]]:
     """The fixed part comes first, so that a model can keep it read."""
     messages = [{"role": "system", "content": system}] if system else []
     for example in examples:

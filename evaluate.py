@@ -16,7 +16,7 @@ from typing import Any
 
 import dqa
 from core import play, records, report, stats
-from core.config import Config
+from core.config import ROOT, Config
 from core.errors import UserError
 from core.run import Run, fingerprint, progress, say
 from core.shards import WORLD, Shards
@@ -42,8 +42,8 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
 
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
-    last_stage = run.home / ("ppo" if (run.home / "ppo").exists() else "bc")
-    adapter = Path(run.args.adapter or last_stage).expanduser()
+    options = [run.home / "ppo", run.home / "bc", ROOT / "pretrained" / run.home.name]
+    adapter = Path(run.args.adapter or next(filter(Path.exists, options), options[1])).expanduser()
     mismatch = run.adopt(adapters.card(adapter))
     if mismatch and not run.cfg.eval.allow_mismatch:
         raise UserError(

@@ -45,7 +45,7 @@ def seeing_once(model: Any) -> Any:
     owner = next((m for m in reversed(list(model.modules())) if hasattr(type(m), "get_image_features")), None)
     if owner is None:
         return nullcontext()
-    encode, kept = owner.get_image_features, []
+    encode, kept = owner.get_image_features, list[Any]()
 
     def once(*arguments: Any, **options: Any) -> Any:
         if not kept:

@@ -208,7 +208,8 @@ class R2R:
         self.images = views == "skybox" or (views == "auto" and bool(skyboxes or self.skyboxes.is_dir()))
         self.turn, self.fov, self.size, self.max_steps = turn, fov, size, max_steps
         self.generated = (self.data / "annotations" / "R2R_generated_train.json").exists()
-        self.eval_split, self.eval_limit = ("generated_eval", 12) if self.generated else ("val_unseen", None)
+        self.eval_split = "generated_eval" if self.generated else "val_unseen"
+        self.eval_limit = 12 if self.generated else None
         self.faces = functools.lru_cache(1)(skybox)
 
     def routes(self, split: str) -> dict[str, Route]:

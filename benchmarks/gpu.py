@@ -60,7 +60,7 @@ def build(cfg: config.Config, toy: bool) -> train_ppo.ActorCritic:
     perception = agent.perception
     perception.vlm.identity, perception.llm.identity = ["random VLM"], ["random LLM"]
     perception.vlm.model = local.LocalVLM(vlm.eval(), processor, 3 * cfg.batch, Cache(None), "random VLM")
-    agent.perception = at_fixed_lengths(perception)  # type: ignore[assignment]
+    agent.perception = at_fixed_lengths(perception)
     return train_ppo.ActorCritic(agent, policy.ValueHead(llm))
 
 

@@ -49,7 +49,7 @@ def main() -> None:
         folder = Path(name)
         for i, face in enumerate(faces):
             face.save(folder / f"six_skybox{i}_sami.jpg", quality=95)
-        strip = np.hstack([face.resize((512, 512)) for face in faces])
+        strip = np.hstack([np.asarray(face.resize((512, 512))) for face in faces])
         Image.fromarray(strip).save(folder / "strip_skybox_small.jpg", quality=95)
         for layout in ("six", "strip"):
             files, loaded = sorted(folder.glob(f"{layout}*")), r2r_env.skybox(folder, layout)

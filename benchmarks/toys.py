@@ -16,7 +16,7 @@ TEMPLATE = (
     "</s>{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
 )
 WORDS = "Goal: Scene: Action: Done: Visited: do you see a an mug egg chill go to shelf leave by open red blue wait"
-TINY_TEXT = {
+TINY_TEXT: dict[str, Any] = {
     "vocab_size": 1200,
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -36,7 +36,7 @@ TINY_VISION = {
 TINY_RESAMPLER = {"resampler_n_latents": 4, "resampler_depth": 1, "resampler_n_heads": 4, "resampler_head_dim": 8}
 
 
-def tokenizer(size: int = TINY_TEXT["vocab_size"]) -> Any:  # type: ignore[assignment]
+def tokenizer(size: int = TINY_TEXT["vocab_size"]) -> Any:
     """Byte-level BPE, filled up to `size` with tokens that survive decoding and encoding.
 
     A full-size one learns the real prompts, so that their lengths are realistic. A tiny one never changes.
@@ -63,7 +63,7 @@ def qwen3() -> tuple[Any, Any]:
 
 def with_tokens(template: str, **names: str) -> Any:
     """A tiny tokenizer with a VLM's own special tokens, and its way to write an image."""
-    made = tokenizer(TINY_TEXT["vocab_size"] - len(names))  # type: ignore[arg-type]
+    made = tokenizer(TINY_TEXT["vocab_size"] - len(names))
     options = {"chat_template": TEMPLATE.replace("<image>", template), "extra_special_tokens": names}
     ends = {"pad_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
     return transformers.PreTrainedTokenizerFast(tokenizer_object=made.backend_tokenizer, **options, **ends)

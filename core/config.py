@@ -27,7 +27,10 @@ CHOICES = {
     "alfworld.games": ("auto", "official", "generated"),
     "alfworld.expert": ("orderly", "stock"),
     "alfworld.candidates": ("open", "admissible"),
-    **dict.fromkeys(("vlm.dtype", "reasoner.dtype", "policy.dtype"), ("auto", "float32", "bfloat16", "4bit")),
+    **dict.fromkeys(
+        ("vlm.dtype", "reasoner.dtype", "policy.dtype", "coder.dtype"), ("auto", "float32", "bfloat16", "4bit")
+    ),
+    "eqa.wording": ("question", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
 }
 SLOTS = {
@@ -35,6 +38,11 @@ SLOTS = {
     "dqa.ask_prompt": ("description", "goal", "budget"),
     "dqa.answer_prompt": ("question",),
     "dqa.merge_prompt": ("description", "qa"),
+    "stream.system": ("api",),
+    "stream.prompt": ("examples", "question"),
+    "stream.repair_prompt": ("program", "error"),
+    "baselines.text_prompt": ("history", "question", "form"),
+    "baselines.video_prompt": ("question", "form"),
     "policy.prompt": ("goal", "history", "scene"),
 }
 MAY_BE_NULL = (
@@ -46,6 +54,7 @@ MAY_BE_NULL = (
     "questions.file",
     "r2r.data",
     "r2r.skyboxes",
+    "coder.url",
 )
 MAY_BE_ZERO = (
     "seed",
@@ -53,6 +62,9 @@ MAY_BE_ZERO = (
     "served.retries",
     "policy.history",
     "bc.rounds",
+    "stream.repairs",
+    "stream.examples",
+    "eqa.sample",
     "ppo.value_warmup",
     "dqa.max_questions",
 )
@@ -78,14 +90,16 @@ class Config(dict[str, Any]):
         return {name: self[name] if name in self else dict(getattr(self, name)) for name in names}
 
 
-def load(preset: str = "quick", file: str | None = None, overrides: Iterable[str] = ()) -> tuple[Config, set[str]]:
-    """The resolved config, and which of its keys the user set."""
+def load(
+    preset: str = "quick", file: str | None = None, overrides: Iterable[str] = (), part: str = ""
+) -> tuple[Config, set[str]]:
+    """The resolved config, and which of its keys the user set. `part` names one of `envs` in place of `env`."""
     tree = _read(ROOT / "config.yaml")
     presets, by_env = tree.pop("presets"), tree.pop("envs")
     if preset not in presets:
         raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets)}.")
     by_env_in_preset = presets[preset].pop("envs", {})
-    defaults, given = _flatten(tree), {}
+    defaults, given = _flatten(tree), dict[str, Any]()
     if file:
         given |= _flatten({k: v for k, v in _read(Path(file).expanduser()).items() if k not in ("presets", "envs")})
     for override in overrides:
@@ -96,7 +110,7 @@ def load(preset: str = "quick", file: str | None = None, overrides: Iterable[str
         given[key] = text if is_text else _parse(text, f"the value of {key}")
     for key in [key for key in given if key.startswith("env_args.")]:
         given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
-    env = str(given.get("env"))
+    env = part or str(given.get("env"))
     given = _flatten(presets[preset]) | _flatten(by_env_in_preset.get(env, {})) | given
     changed = _flatten(by_env.get(env, {})) | given
     cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})

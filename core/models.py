@@ -1,7 +1,9 @@
 """Finding and loading pretrained models, on the device and in the dtype that suit this machine."""
 
+import functools
 import importlib.util
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +92,18 @@ def load(
         if tile := getattr(pixels, "max_image_size", None):
             pixels.size = dict(tile)  # SmolVLM would enlarge the frame for splitting, and then shrink it again
     return model.eval().requires_grad_(False), reader
+
+
+@functools.cache
+def _encoder(name: str) -> Any:
+    version(name)
+    return transformers.pipeline("feature-extraction", os.path.expanduser(name), device="cpu")
+
+
+def embed(name: str, texts: Sequence[str]) -> torch.Tensor:
+    """For each text, the mean of an encoder's last states, at unit length."""
+    vectors = {text: _encoder(name)(text, return_tensors=True)[0].float().mean(0) for text in set(texts)}
+    return torch.nn.functional.normalize(torch.stack([vectors[text] for text in texts]))
 
 
 class PackedLinear(torch.nn.Module):

@@ -141,7 +141,7 @@ def _lost_on_error(episode: Episode) -> Iterator[None]:
 def _advance_all(moves: Sequence[tuple[Episode, str | None]], frames: Path) -> None:
     if len(moves) > 1 and getattr(moves[0][0].env, "threaded", False):
         with ThreadPoolExecutor(len(moves)) as pool:
-            list(pool.map(lambda move: _advance(*move, frames), moves))
+            list(pool.map(lambda move: _advance(move[0], move[1], frames), moves))
     else:
         for episode, action in moves:
             _advance(episode, action, frames)
@@ -153,13 +153,16 @@ def _advance(episode: Episode, action: str | None, frames: Path) -> None:
     if episode.error:
         return
     if action is not None:
-        outcome = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
+        outcome: Step = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
+        outcome |= {"truth": episode.now["truth"] | {"did": seen["did"]}} if "did" in seen else {}
         episode.steps.append(episode.now | outcome)
     views = [dict(view) for view in seen["views"]]
     for view in views:
         if "image" in view:
             image = images.read(view["image"]) if isinstance(view["image"], str | Path) else view["image"]
             view["image"] = images.store(image, frames)
+        if "depth" in view:
+            view["depth"] = images.store(view["depth"], frames)
     episode.now = {"episode": episode.task, "t": len(episode.steps), "goal": seen["goal"], "views": views}
     episode.now |= {"candidates": list(seen["candidates"]), "truth": seen.get("truth", {})}
     episode.won, episode.timed_out, episode.extra = bool(seen["won"]), bool(seen["timed_out"]), seen.get("outcome", {})

@@ -1,9 +1,11 @@
 """Steps as JSONL, streamed. In a file, image paths are relative to it; in memory, they are absolute."""
 
+import gzip
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,10 +40,8 @@ def read(path: Path, needs: Sequence[str] = (), goal: str | None = None) -> Iter
 
 
 def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object of any JSONL file, after where it stands."""
-    if not path.is_file():
-        raise UserError(f"there is no file {path}. Check the path.")
-    with path.open("rb") as lines:
+    """Each object of any JSONL file, which may be gzipped, after where it stands."""
+    with closing(_lines(path)) as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
             try:
@@ -54,6 +54,15 @@ def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
             if record is not None:
                 yield where, record
+
+
+def _lines(path: Path) -> Generator[bytes, None, None]:
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield from file
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(f"cannot read {path} ({cause}). Check the path, and that the file is whole.") from None
 
 
 def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
@@ -70,18 +79,20 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
         if not all(isinstance(value, str) for value in values):
             what = "list of candidates that includes its action" if key == "candidates" else f'"{key}" text'
             raise UserError(f"{where} has no {what}. Add it, or give the file that the previous stage wrote.")
-    for view in views:
-        if isinstance(view.get("image"), str):
-            view["image"] = os.path.normpath(folder.resolve() / os.path.expanduser(view["image"]))
+    for view, key in _files(views):
+        view[key] = os.path.normpath(folder.resolve() / os.path.expanduser(view[key]))
     return step
+
+
+def _files(views: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
+    return [(view, key) for view in views for key in ("image", "depth") if isinstance(view.get(key), str)]
 
 
 def relative(step: Step, folder: Path) -> Step:
     """`step` as it is written in a file in `folder`."""
     views = [dict(view) for view in step["views"]]
-    for view in views:
-        if isinstance(view.get("image"), str):
-            view["image"] = Path(os.path.relpath(view["image"], folder.resolve())).as_posix()
+    for view, key in _files(views):
+        view[key] = Path(os.path.relpath(view[key], folder.resolve())).as_posix()
     return step | {"views": views}
 
 

@@ -23,7 +23,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--input": {"metavar": "PATH", "help": "read this in place of the previous stage's file"},
     "--goal": {"metavar": "TEXT", "help": "the goal of every step or image"},
     "--agent": {"choices": ("policy", "expert", "random"), "default": "policy"},
-    "--adapter": {"metavar": "DIR", "help": "default: the run's ppo/, else its bc/; `none` is the untrained policy"},
+    "--adapter": {
+        "metavar": "DIR",
+        "help": "default: the run's ppo/ or bc/, else the shipped one; `none` is untrained",
+    },
     "--split": {"help": "default: the environment's evaluation split"},
     "--trajectories": {"metavar": "FILE", "help": "score this file, in R2R's leaderboard format, and play nothing"},
     "--limit": {"type": int, "metavar": "N", "help": "a seeded sample of N games, spread over task types"},
@@ -57,6 +60,11 @@ STAGES = {  # in order: what each writes, and those settings
     "bc": ("bc", (*POLICY, "seed", "bc")),
     "ppo": ("ppo", (*GAMES, *SCENES, *POLICY, "seed", "ppo")),
     "evaluate": ("metrics.json", (*GAMES, *SCENES, *POLICY, "seed", "eval")),
+    "quest": ("quest.jsonl", (*GAMES, "quest")),
+    "eqa": (
+        "metrics.json",
+        (*SEEING, "data_seed", "coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa"),
+    ),
 }
 OUTPUTS = [output for output, _ in STAGES.values()]
 
@@ -103,7 +111,11 @@ class Parser(argparse.ArgumentParser):
 
 class Run:
     def __init__(
-        self, doc: str | None, *options: str | tuple[str, dict[str, Any]], argv: Sequence[str] | None = None
+        self,
+        doc: str | None,
+        *options: str | tuple[str, dict[str, Any]],
+        argv: Sequence[str] | None = None,
+        part: str = "",
     ) -> None:
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
         parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
@@ -117,7 +129,7 @@ class Run:
             argv, argparse.Namespace(input=None, goal=None, trajectories=None)
         )
         overrides = args.settings + [f"env={args.env}"] * bool(args.env)
-        self.cfg, self.given = config.load(args.preset, args.config, overrides)
+        self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
         self.input = Path(args.input).expanduser() if args.input else None
         if self.input and not self.input.exists():
             raise UserError(f"there is no file or folder {self.input}. Check the path after --input.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 
-def wilson(wins: int, n: int, z: float = 1.959964) -> list[float]:
+def wilson(wins: float, n: int, z: float = 1.959964) -> list[float]:
     """The 95% Wilson score interval, which stays sensible at 0 and at n."""
     centre, half = wins + z * z / 2, z * math.sqrt(wins * (n - wins) / n + z * z / 4)
     return [round(abs(centre + sign * half) / (n + z * z), 4) for sign in (-1, 1)]
@@ -17,7 +17,7 @@ def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
     wins, n = sum(bool(episode["won"]) for episode in episodes), len(episodes)
     row = {"episodes": n, "wins": wins, "success_rate": wins / n, "interval": wilson(wins, n)}
     if any(episode["won"] is None for episode in episodes):
-        row = dict.fromkeys(row) | {"episodes": n}  # type: ignore[assignment]
+        row = dict.fromkeys(row) | {"episodes": n}
     measured = [episode["measures"] for episode in episodes if "measures" in episode]
     means = {name: statistics.fmean(each[name] for each in measured) for name in (measured[0] if measured else ())}
     return row | {"mean_steps": round(sum(episode["steps"] for episode in episodes) / n, 2)} | means

@@ -20,7 +20,7 @@ def library(name: str) -> Any:
         raise UserError(f'this study needs {name}, from the `studies` extra. Run `pip install ".[studies]"`.') from None
 
 
-def start(doc: str | None, argv: Sequence[str] | None = None, **options: dict[str, Any]) -> Run:
+def start(doc: str | None, argv: Sequence[str] | None = None, **options: Any) -> Run:
     """Output goes to --out, by default runs/studies."""
     run = Run(doc, *((f"--{name}", spec) for name, spec in options.items()), argv=argv)
     run.folder = Path(run.args.out or "runs/studies").expanduser()

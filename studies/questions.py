@@ -9,7 +9,6 @@ import random
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
@@ -31,12 +30,9 @@ def asked(step: Step) -> list[str]:
     return [pair["question"] for view in step["views"] for pair in view.get("qa", [])]
 
 
-@torch.no_grad()
-def embed(name: str, groups: list[list[str]]) -> Any:
-    models.version(name)
-    encoder = common.library("transformers").pipeline("feature-extraction", name)
-    vectors = {text: encoder(text, return_tensors=True)[0].mean(0) for text in {t for group in groups for t in group}}
-    return torch.stack([torch.stack([vectors[text] for text in group]).mean(0) for group in groups]).float()
+def embed(name: str, groups: list[list[str]]) -> torch.Tensor:
+    vectors = models.embed(name, [text for group in groups for text in group])
+    return torch.stack([part.mean(0) for part in vectors.split([len(group) for group in groups])])
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -13,8 +13,9 @@ from support import call, document, lines
 from test_alfworld import by_expert
 
 from alfworld_env import AlfWorld
-from core import images, play
+from core import config, images, play
 from core.errors import UserError
+from eqa import sandbox
 from worlds import games
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -84,14 +85,14 @@ def test_a_sofa_can_be_reached_and_nothing_out_of_reach_can_be_opened(thor):
 def test_a_failed_unity_loses_one_game_and_is_started_again(thor, monkeypatch, tmp_path, fault, cause):
     env = thor(thor_timeout=6)
     monkeypatch.setenv("FAKE_UNITY", f"{fault} at PickupObject")
-    episodes = play.play([env], playable(env, "pick", "Toilet")[:1] * 2, play.expert, tmp_path)
+    episodes = play.play([env], playable(env, "pick")[:1] * 2, play.expert, tmp_path)
     assert cause in next(episodes).error
     monkeypatch.delenv("FAKE_UNITY")
     assert next(episodes).won
 
 
 def test_several_unity_processes_play_at_once(build, monkeypatch):
-    tasks, made, init = playable(AlfWorld(), "pick", "Toilet")[:3], [], AlfWorld.__init__
+    tasks, made, init = playable(AlfWorld(), "pick")[:3], [], AlfWorld.__init__
     monkeypatch.setattr(AlfWorld, "tasks", lambda self, split: tasks)
     monkeypatch.setattr(AlfWorld, "__init__", lambda self, **options: made.append(self) or init(self, **options))
     call("evaluate", "--agent", "expert", "alfworld.view=thor", f"alfworld.thor_build={build}", "--out", "out")
@@ -109,3 +110,15 @@ def test_a_missing_build_or_display_is_named_at_once(monkeypatch, tmp_path):
     if sys.platform == "linux":
         with pytest.raises(UserError, match="xvfb-run"):
             AlfWorld(view="thor", games="official", thor_build=os.path.realpath(sys.executable))
+
+
+def test_thor_episodes_record_a_memory_with_boxes_and_depth(thor, tmp_path):
+    env = thor()
+    (episode,) = play.play([env], playable(env, "pick")[:1], play.expert, tmp_path)
+    program = """
+def answer(images, actions):
+    thing = [action for action in actions if action.action_type == "pick up"][0].obj
+    return [thing.obj_type, images[thing.timestep].get_depth(thing), len(thing.box), len(thing.position)]
+"""
+    with sandbox.Sandbox(config.load()[0]) as box:
+        assert box.run(program, episode.steps).value == [games.parse(episode.task).object.lower(), 2.5, 4, 3]

@@ -37,6 +37,7 @@ class Engine(PddlEnv):
         names = Demangler(game_infos=self._entity_infos)
         for info in self._entity_infos.values():
             info.name = names.demangle_alfred_name(info.id)
+        self.ids = {info.name.strip(): info.id for info in self._entity_infos.values()}
         self._commands: dict[tuple[str, ...], str] = {}
         self.text = self._say("#intro#", {}).replace(NO_GOAL, self.goal)
         self._list_commands()

@@ -12,6 +12,7 @@ from fonticon_mdi7 import MDI7
 from PIL import Image, ImageDraw, ImageFont
 
 SIZE, TOP, BOTTOM = 512, 80, 432  # the receptacle's name is above TOP, and what is held below BOTTOM
+PLACE, IN_HAND = (0, 0, SIZE, BOTTOM), (8, BOTTOM + 8, SIZE - 8, SIZE - 8)  # left, top, right, bottom
 INK, PAPER, DOOR, HAND = "#1d1d1d", "#ffffff", "#d9c7a5", "#e3eefb"
 ICONS = dict(
     pair.split(":")
@@ -54,13 +55,13 @@ def draw(facing: str | None, is_open: bool | None, visible: list[str], held: str
         pen.text((left + size + 12, (top + bottom) / 2), name, INK, font(False, label), "lm")
 
     if held:
-        pen.rounded_rectangle((8, BOTTOM + 8, SIZE - 8, SIZE - 8), 12, HAND)
+        pen.rounded_rectangle(IN_HAND, 12, HAND)
         _banner(pen, SIZE - 40, held, f"holding {held}")
     return image
 
 
 def layout(visible: list[str]) -> dict[str, tuple[float, float, float, float]]:
-    """The box of each type, which is drawn once however many there are: left, top, right, bottom."""
+    """The box of each type, which is drawn once however many there are."""
     names = sorted(set(visible))
     columns = 1 if len(names) <= 6 else 2
     width, height = (SIZE - 16) / columns, (BOTTOM - TOP) / (math.ceil(len(names) / columns) or 1)

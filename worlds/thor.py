@@ -51,6 +51,10 @@ def _check_display() -> None:
         raise UserError(f"THOR needs an X display, and DISPLAY='{display}' has none. See docs/paper.md for xvfb-run.")
 
 
+def _xyz(thing: dict[str, Any]) -> list[float]:
+    return [round(thing["position"][axis], 2) for axis in "xyz"]
+
+
 class Replies(queue.Queue[Any]):
     """Unity's events. ai2thor polls this for ever, so this is where a dead or silent Unity is noticed."""
 
@@ -135,8 +139,7 @@ class Thor:
 
     def facts(self, predicate: str) -> list[tuple[str, ...]]:
         """Those of the text engine's facts that the environment and the experts read."""
-        places = self.controller.receptacles
-        names = {key: thing["num_id"] for key, thing in (self.controller.objects | places).items()}
+        places, names = self.controller.receptacles, self._names()
         if predicate in STATES:
             return [(names[key],) for key in getattr(self.unity, STATES[predicate]) if key in names]
         if predicate == "holds":
@@ -151,6 +154,28 @@ class Thor:
     def in_view(self, place: str) -> list[str]:
         """All that the frame shows, on this receptacle or near it."""
         return sorted(set(self.controller.visible_objects)) if place else []
+
+    def surroundings(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The agent's pose, and each named object in the frame."""
+        event, places = self.unity.last_event, self.controller.receptacles
+        agent, names, objects = event.metadata["agent"], self._names(), []
+        for thing in event.metadata["objects"]:
+            if (key := thing["objectId"]) in names and key in (event.instance_detections2D or {}):
+                door = thing["isOpen"] if thing["openable"] and key in places else None
+                on = next((names[place] for place in thing["parentReceptacles"] or [] if place in places), None)
+                about = {"id": names[key], "position": _xyz(thing), "box": event.instance_detections2D[key].tolist()}
+                objects.append(about | {"on": None if key in places else on, "open": door})
+        return {"position": _xyz(agent), "yaw": round(agent["rotation"]["y"])}, objects
+
+    def position(self, name: str) -> list[float]:
+        return _xyz(self.unity.last_event.get_object({v: k for k, v in self._names().items()}[name]))
+
+    def _names(self) -> dict[str, str]:
+        return {key: thing["num_id"] for key, thing in (self.controller.objects | self.controller.receptacles).items()}
+
+    def depth(self) -> Image.Image:
+        """In millimetres."""
+        return Image.fromarray(self.unity.last_event.depth_frame.astype("uint16"))
 
     def frame(self) -> Image.Image:
         return Image.fromarray(self.unity.last_event.frame.copy())  # RGB, as Unity sent it

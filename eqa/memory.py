@@ -1,0 +1,44 @@
+"""An episode's steps as the memory that programs read: frames, poses, actions and objects.
+
+As in the paper, the simulator recognises the objects and links them across frames. Its labels for state
+and for what contains what are left out: programs work those out from the boxes and the VLM.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from core import records
+from core.errors import UserError
+from core.records import Step
+
+VERBS = {"go": "go to", "take": "pick up", "move": "put down", "put": "put down"}  # the others keep their names
+
+
+def episodes(path: Path) -> Iterator[list[Step]]:
+    """Of a JSONL file, or of a run's or an evaluation's folder."""
+    names = ("steps.jsonl", "trajectories.jsonl", "demos.jsonl")
+    file = next((path / name for name in names if (path / name).exists()), path)
+    if not file.is_file():
+        raise UserError(f"{path} has none of {', '.join(names)}. Give a folder that evaluate.py or collect.py wrote.")
+    for _, group in itertools.groupby(records.read(file, ["views.image"]), lambda step: step.get("episode")):
+        steps = list(group)
+        if not all("objects" in step.get("truth", {}) for step in steps):
+            raise UserError(f"{file} has steps with no truth.objects. Give episodes that were played in ALFWorld.")
+        yield steps
+
+
+def remember(steps: Sequence[Step], t: int | None = None) -> dict[str, Any]:
+    """What the agent knows at step `t`: the frames up to it, and the actions before it. None is after the last."""
+    images, actions = [], []
+    for now, step in enumerate(steps if t is None else steps[: t + 1]):
+        truth, yaw = step["truth"], math.radians(step["truth"]["pose"]["yaw"])
+        objects = [[o["id"], o["type"], o["position"], o["box"], o["receptacle"], o["held"]] for o in truth["objects"]]
+        images.append([truth["pose"]["position"], truth["pose"]["yaw"], [math.sin(yaw), math.cos(yaw)], objects])
+        if (did := truth.get("did")) and now != t:
+            box = next((o["box"] for o in truth["objects"] if o["id"] == did["id"] and not o["held"]), None)
+            thing = [did["id"], did["id"].split()[0], did["position"], box, did["receptacle"], False]
+            actions.append([now, VERBS.get(did["verb"], did["verb"]), thing])
+    return {"images": images, "actions": actions}

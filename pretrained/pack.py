@@ -1,0 +1,33 @@
+"""Puts a run's adapter, in float16, and its perceived steps, as text alone, in pretrained/<env>/.
+
+python -m pretrained.pack --input runs/quick/bc
+"""
+
+import gzip
+import shutil
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+
+from core import adapters, records
+from core.run import Run, say
+
+
+def main() -> None:
+    run = Run(__doc__, "--input")
+    adapter, target = run.source("bc"), Path(run.args.out or Path(__file__).with_name(run.cfg.env))
+    adapters.card(adapter)
+    shutil.copytree(adapter, target, dirs_exist_ok=True)
+    weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
+    save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
+
+    steps = list(records.read(adapter.parent / "scenes.jsonl"))
+    for step in steps:
+        step["views"] = [{key: value for key, value in view.items() if key != "image"} for view in step["views"]]
+        step["truth"] = {key: step["truth"][key] for key in ("scene",) if key in step["truth"]}
+    (target / "scenes.jsonl.gz").write_bytes(gzip.compress(b"".join(map(records.line, steps)), mtime=0))
+    say(f"The adapter and {len(steps)} steps are in {target}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""One step as a picture: frame, description, questions and answers, scene, and the policy's choice.
+
+python -m studies.picture --run runs/alfworld/eval/bc-valid_unseen --line 3
+"""
+
+import textwrap
+from collections.abc import Sequence
+
+import dqa
+from core import images
+from core.errors import UserError
+from studies import common
+
+LINE = {"type": int, "default": 1, "help": "of steps.jsonl"}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    run = common.start(__doc__, argv, run=common.RUN, line=LINE)
+    steps = common.steps(common.named(run)[0][1])
+    step = steps[run.args.line - 1] if 1 <= run.args.line <= len(steps) else {}
+    if "probabilities" not in step or not step["views"][0].get("qa"):
+        raise UserError(f"line {run.args.line} is not a step of an evaluation with questions. Choose another.")
+    view, ranked = step["views"][0], sorted(zip(step["probabilities"], step["candidates"], strict=True), reverse=True)
+    panels = {
+        "the VLM describes": view["description"],
+        "the LLM asks,\nthe VLM answers": dqa.exchange(view),
+        "the LLM merges": view["scene"],
+        "the policy scores": "\n".join(f"{p:.0%}  {action}" for p, action in ranked[:3]),
+    }
+    page, (frame, *axes) = common.figure(1, 5, (12, 3))
+    page.suptitle(f"Goal: {step['goal']}", fontweight="bold")
+    frame.imshow(images.read(view["image"]))
+    frame.set(title="the frame", xticks=[], yticks=[])
+    frame.spines[:].set(visible=True, color="0.7")
+    for axis, (title, text) in zip(axes, panels.items(), strict=True):
+        axis.set(title=title, xticks=[], yticks=[], facecolor="#eef3fa", box_aspect=1)
+        axis.spines[:].set_visible(False)
+        wrapped = "\n".join(textwrap.fill(line, 24) for line in text.splitlines())
+        axis.text(0.06, 0.5, wrapped, va="center", size=11, linespacing=1.4)
+        axis.set_ylabel("→", rotation=0, size=16, labelpad=10)
+    common.save(page, run.folder / "step.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from core import records, stats
+from core.errors import UserError
+from core.frozen import Frozen
+from studies import affirmed, answers, costs, descriptions, questions, tables
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
+
+
+def evaluation(name, wins, steps=10):
+    games = [
+        {
+            "episode": f"g{i}",
+            "task_type": ("heat", "cool")[i % 2],
+            "won": i < wins,
+            "steps": steps + i % 3 * (i >= wins),
+        }
+        for i in range(20)
+    ]
+    Path(name).mkdir()
+    records.write(Path(name, "episodes.jsonl"), games)
+    records.write_json(
+        Path(name, "metrics.json"), stats.summary(games) | {"per_task": stats.by_type(games), "games": "toy"}
+    )
+
+
+def perceived(name, scene):
+    """The VLM says yes to all but the pen, and only the first six things are there."""
+    steps = []
+    for i, thing in enumerate(THINGS):
+        qa = [{"question": f"Do you see a {thing}?", "answer": "No." if thing == "pen" else "Yes, I do."}]
+        qa += [{"question": "Do you see a way out?", "answer": "Yes."}] * (i == 0)
+        view = {"image": f"{i}.png", "description": "A long, long account.", "qa": qa, "scene": scene.format(thing)}
+        truth = {"scene": f"shelf: {thing}, candle.", "visible": [thing] * (i < 6), "needs": [thing, "shelf"]}
+        steps.append(
+            {
+                "episode": f"train/pick_and_place_simple-Mug-None-Shelf-1/{i}",
+                "goal": "tidy",
+                "views": [view],
+                "truth": truth,
+                "action": "go",
+            }
+        )
+    Path(name).mkdir()
+    records.write(Path(name, "scenes.jsonl"), steps)
+
+
+def read(name):
+    return Path("runs/studies", name).read_text()
+
+
+def test_tables_give_the_spread_over_seeds_and_paired_differences():
+    for name, wins in {"a": 16, "b": 18, "c": 10}.items():
+        evaluation(name, wins)
+    tables.main(["--run", "dqa=a", "--run", "dqa=b", "--run", "raw=c"])
+    assert "| 85.0 ± 7.1 |" in read("success.md") and "30% to 70%" in read("success.md")
+    tables.main(["--run", "a", "--run", "c"])
+    assert "| +30.0 (" in read("differences.md") and f"| 6 : 0 | {2 / 2**6:.2g} |" in read("differences.md")
+    Path("c/episodes.jsonl").write_text('{"episode": "other", "won": true, "steps": 1}')
+    with pytest.raises(UserError, match="different games"):
+        tables.main(["--run", "a", "--run", "c"])
+
+
+def test_a_ppo_log_becomes_learning_curves():
+    evaluation("a", 5)
+    Path("ppo").mkdir()
+    records.write(
+        Path("ppo/ppo_log.jsonl"), [json.loads(Path("a/metrics.json").read_text()) | {"update": i} for i in range(3)]
+    )
+    tables.main(["--run", "ppo"])
+    assert len(Image.open("runs/studies/ppo.png").getcolors(10**6)) > 50
+
+
+def test_answers_are_scored_against_what_was_drawn():
+    perceived("run", "{}")
+    answers.main(["--run", "run"])
+    assert f"| run | all | {stats.share(5, 7)} | {stats.share(5, 6)} | 0.77 | {stats.share(2, 2)} | 1 |" in read(
+        "answers.md"
+    )
+
+
+def test_the_better_descriptions_win_and_a_judge_that_always_says_a_prefers_neither(monkeypatch):
+    perceived("good", "A shelf with a {} and a candle.")
+    perceived("poor", "A picture of things.")
+    monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: ["A" for _ in chats])
+    descriptions.main(
+        ["--run", "good", "--run", "poor", "--metrics", "rouge,bertscore,judge", "--bert", f"{ENCODER}:4"]
+    )
+    rows = [row.split(" | ") for row in read("descriptions.md").splitlines()]
+    assert [row[3][0] for row in rows if row[1] == "poor" and row[3]] == ["+", "+"] and rows[2][2] == "0.545"
+    assert all(row[2][0] not in "08" for row in rows if "judge" in row[0] and row[1] in ("good", "poor"))
+
+    def fair(chats, n):
+        return ["Text A." if "A: good" in chat[0]["content"] else "B" for chat in chats]
+
+    assert descriptions.judged(fair, {"x": ["poor"] * 9, "y": ["good"] * 9}, ["truth"] * 9, 0) == ["y"] * 9
+
+
+def test_questions_are_counted_and_embedded_and_concat_is_longer(toy_models):
+    perceived("run", "{}")
+    questions.main(["--run", "run", "--bert", ENCODER])
+    assert "| run pick | 8 | 1.12 ±" in read("questions.md") and Path("runs/studies/tsne.png").exists()
+    costs.main(["--run", "run", toy_models[2]])
+    merged, concatenated = map(int, read("costs.md").splitlines()[-1].split(" | ")[2:4])
+    assert concatenated > merged + 20
+
+
+@pytest.mark.parametrize(
+    ("text", "affirmed_it"),
+    [
+        ("Soapbar: yes. Seen: sink.", True),
+        ("Soapbar: no. Seen: sink.", False),
+        ("Soapbar: no. Seen: two soap bars.", True),
+        ("I don't see a soap bar.", False),
+        ("There is no towel, but there is a soap bar", True),
+        ("A soap bottle.", False),
+    ],
+)
+def test_what_counts_as_affirming_an_object(text, affirmed_it):
+    assert affirmed.affirms(text, "SoapBar") == affirmed_it
+
+
+def test_each_picture_gets_a_goal_about_what_is_there_and_one_about_what_is_not(toy_models):
+    for name in "ab":
+        Image.new("RGB", (56, 56), "red").save(f"{name}.png")
+    records.write(
+        Path("f.jsonl"), [{"image": "a.png", "visible": ["Mug", "Floor"]}, {"image": "b.png", "visible": ["Pen"]}]
+    )
+    affirmed.main(["--input", "f.jsonl", *toy_models])
+    steps = list(records.read(Path("runs/studies/affirmed-dqa.jsonl")))
+    assert [tuple(step["truth"].values()) for step in steps] == [
+        ("Mug", True),
+        ("Pen", False),
+        ("Pen", True),
+        ("Mug", False),
+    ]
+    assert f"| raw | {stats.share(0, 2)}" in read("affirmed.md")
