@@ -13,6 +13,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from core.run import Run, fingerprint, progress, say
+
+if __name__ == "__main__":
+    Run(__doc__, "--input")  # --help and a mistyped setting are answered before torch loads
+
 import torch
 from torch import Tensor
 
@@ -24,7 +29,6 @@ from core import adapters, estimate, play, records, shards
 from core.config import Config
 from core.errors import UserError
 from core.records import Step
-from core.run import Run, fingerprint, progress, say
 
 Example = tuple[Choice, int]  # and which candidate the expert takes
 NEEDS = ("goal", "views.scene", "action", "candidates")

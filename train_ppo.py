@@ -13,6 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.run import Run, fingerprint, progress, say
+
+if __name__ == "__main__":
+    Run(__doc__)  # --help and a mistyped setting are answered before torch loads
+
 import torch
 from torch import Tensor
 
@@ -22,7 +27,6 @@ from agent import Agent, Choice
 from core import adapters, estimate, play, shards, stats
 from core.config import Config
 from core.errors import UserError
-from core.run import Run, fingerprint, progress, say
 
 
 @dataclass

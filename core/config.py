@@ -147,6 +147,8 @@ def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
+    if any(known.startswith(f"{key}.") for known in defaults):
+        raise UserError(f"{key} is a section, and has no value of its own. Give its keys, or remove it.")
     if key not in defaults:
         same_end = [known for known in defaults if known.endswith(f".{key}")]
         nearest = (same_end or difflib.get_close_matches(key, defaults, 1, cutoff=0))[0]

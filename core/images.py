@@ -11,11 +11,15 @@ from PIL import Image, ImageOps
 
 from core.errors import UserError
 
+MAX_PIXELS = 150 * 10**6
+
 
 @contextmanager
 def _open(path: str | Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise UserError(f"{path} has over {MAX_PIXELS // 10**6} million pixels. Scale it down.")
             yield file
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else str(error)

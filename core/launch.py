@@ -4,16 +4,19 @@ import runpy
 import sys
 from pathlib import Path
 
-SCRIPTS = ("collect", "perceive", "dqa", "train_bc", "train_ppo", "evaluate", "check")
+ROOT = Path(__file__).resolve().parent.parent
 
 
 def main() -> None:
+    """`prism eqa.stream` is `python -m eqa.stream`."""
+    files = [file for pattern in ("*.py", "eqa/*.py", "studies/*.py") for file in sorted(ROOT.glob(pattern))]
+    runnable = [file for file in files if '\nif __name__ == "__main__":' in file.read_text("utf-8")]
+    scripts = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in runnable}
     name = sys.argv[1].removesuffix(".py") if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help"):
-        return print(f"usage: prism {{{','.join(SCRIPTS)}}} [options] [key=value ...]\nEach has its own --help.")
-    if name not in SCRIPTS:
-        sys.exit(f"error: there is no script '{name}'. Use one of {', '.join(SCRIPTS)}.")
-    root = Path(__file__).resolve().parent.parent
-    sys.path.insert(0, str(root))
+        return print(f"usage: prism SCRIPT [options] [key=value ...]\nEach has its own --help: {', '.join(scripts)}.")
+    if name not in scripts:
+        sys.exit(f"error: there is no script '{name}'. Use one of {', '.join(scripts)}.")
+    sys.path.insert(0, str(ROOT))
     del sys.argv[0]
-    runpy.run_path(str(root / f"{name}.py"), run_name="__main__")
+    runpy.run_path(str(scripts[name]), run_name="__main__")

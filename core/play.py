@@ -5,10 +5,12 @@ import inspect
 import itertools
 import os
 import random
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from tqdm import tqdm
 from core import images
 from core.config import Config
 from core.errors import UserError
-from core.records import Step
+from core.records import MAX_CANDIDATES, Step
 
 
 @dataclass
@@ -131,8 +133,18 @@ def play(envs: Sequence[Any], tasks: Iterable[str], act: Act, frames: Path) -> I
 
 @contextmanager
 def _lost_on_error(episode: Episode) -> Iterator[None]:
+    """A hang counts too, where a signal can break it: on the main thread, and not inside one call to C."""
+    seconds, timed = getattr(episode.env, "timeout", 600), threading.current_thread() is threading.main_thread()
+
+    def hung(*_: Any) -> None:
+        raise TimeoutError(f"no answer in {seconds:g} s")
+
     try:
-        yield
+        with ExitStack() as stack:
+            if timed:
+                stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, hung))
+                stack.callback(signal.setitimer, signal.ITIMER_REAL, *signal.setitimer(signal.ITIMER_REAL, seconds))
+            yield
     except Exception as error:
         episode.over, episode.error = True, f"{type(error).__name__}: {error}"
         tqdm.write(f"warning: {episode.task} counts as lost, because it raised {episode.error}", sys.stderr)
@@ -152,6 +164,8 @@ def _advance(episode: Episode, action: str | None, frames: Path) -> None:
         seen = episode.env.reset(episode.task) if action is None else episode.env.step(action)
     if episode.error:
         return
+    if len(seen["candidates"]) > MAX_CANDIDATES:
+        raise UserError(f"{episode.task} offers over {MAX_CANDIDATES} candidates. Offer fewer.")
     if action is not None:
         outcome: Step = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
         outcome |= {"truth": episode.now["truth"] | {"did": seen["did"]}} if "did" in seen else {}

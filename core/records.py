@@ -13,6 +13,7 @@ from core.errors import UserError
 
 Step = dict[str, Any]
 Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has an "image"
+MAX_LINE, MAX_DEPTH, MAX_CANDIDATES = 16 * 2**20, 100, 1000
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
@@ -44,6 +45,10 @@ def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     with closing(_lines(path)) as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
+            if len(line) > MAX_LINE:
+                raise UserError(
+                    f"{where} is over {MAX_LINE >> 20} MB. Write one step on each line, with images as paths."
+                )
             try:
                 text = line.decode("utf-8-sig").strip()
                 record = json.loads(text) if text else None
@@ -52,14 +57,26 @@ def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 raise UserError(f"{where} is not JSON in UTF-8 ({cause}). Mend or remove that line.") from None
             if text and not isinstance(record, dict):
                 raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
+            if line.count(b"[") + line.count(b"{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
+                raise UserError(f"{where} is nested over {MAX_DEPTH} deep. Flatten it.")
             if record is not None:
                 yield where, record
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth, level = (
+            depth + 1,
+            [item for each in level for item in (each.values() if isinstance(each, dict) else each)],
+        )
+    return depth
 
 
 def _lines(path: Path) -> Generator[bytes, None, None]:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            yield from file
+            yield from iter(lambda: file.readline(MAX_LINE + 1), b"")
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"cannot read {path} ({cause}). Check the path, and that the file is whole.") from None
@@ -71,6 +88,8 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
     views = step.get("views")
     if not (views and isinstance(views, list) and all(isinstance(view, dict) for view in views)):
         raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
+    if isinstance(step.get("candidates"), list) and len(step["candidates"]) > MAX_CANDIDATES:
+        raise UserError(f"{where} has over {MAX_CANDIDATES} candidates. Offer fewer.")
     for need in needs:
         key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
         values = [holder.get(key, holder.get("description") if key == "image" else None) for holder in holders]
@@ -100,11 +119,14 @@ def relative(step: Step, folder: Path) -> Step:
 def atomic(path: Path) -> Iterator[IO[bytes]]:
     """Write a file that appears whole or not at all."""
     scratch = path.with_name(f".{path.name}.tmp")
-    with scratch.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    scratch.replace(path)
+    try:
+        with scratch.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
 
 
 def line(record: Any) -> bytes:

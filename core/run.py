@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from core import config, records
-from core.errors import UserError
+from core.errors import UserError, explain
 from core.shards import RANK, barrier
 
 FORMAT = 1
@@ -117,6 +117,9 @@ class Run:
         argv: Sequence[str] | None = None,
         part: str = "",
     ) -> None:
+        if argv is None:  # a real command line
+            sys.excepthook = explain
+            getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
         parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
         parser.add_argument("--config", metavar="FILE", help="YAML to lay over config.yaml")

@@ -1,6 +1,4 @@
 import copy
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -8,7 +6,6 @@ from hypothesis import strategies as st
 from support import call, lines
 
 import dqa
-from core.config import ROOT
 from worlds import sketch
 
 MUG, PAN = "Do you see a mug?", "Do you see a pan?"
@@ -70,17 +67,6 @@ def test_each_view_gets_its_own_questions_answers_and_scene_or_falls_back():
     assert refined[1]["views"][0]["qa"] == [{"question": PAN, "answer": "In mute.png."}]
     assert dqa.tally(refined) == {"views": 4, "questions": 3, "nothing_missing": 1, "repaired": 0, "fell_back": 2}
     assert steps == before and refined[0]["mine"] and refined[0]["views"][0]["extra"] == 1
-
-
-def test_dqa_works_when_pasted_alone(tmp_path):
-    (tmp_path / "dqa.py").write_bytes((ROOT / "dqa.py").read_bytes())
-    program = """
-import dqa
-replies = iter(["Do you see a mug?", "A mug."])
-step = {"goal": "drink", "views": [{"image": None, "description": "A shelf."}]}
-print(dqa.refine([step], lambda *_: [next(replies)], lambda *_: ["Yes."])[0]["views"][0]["scene"])
-"""
-    assert subprocess.check_output([sys.executable, "-S", "-c", program], text=True) == "A mug.\n"
 
 
 def test_the_real_models_ask_about_the_goal_and_answer_from_the_picture(tmp_path, capsys):

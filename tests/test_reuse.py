@@ -1,0 +1,63 @@
+"""The examples of docs/reuse.md, and the conformance check."""
+
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import Doors, call, document
+
+import conformance
+from core.config import ROOT
+
+PAGE = (ROOT / "docs/reuse.md").read_text()
+SCORING, ASKING, ENVIRONMENT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.mark.parametrize(("file", "example"), [("policy.py", SCORING), ("dqa.py", ASKING)], ids=["policy", "dqa"])
+def test_an_example_runs_beside_one_copied_file(file, example):
+    shutil.copy(ROOT / file, ".")
+    assert subprocess.check_output([sys.executable, "-c", example], text=True) == example.rpartition("# ")[2]
+
+
+def test_the_example_environment_goes_through_its_commands(toy_models):
+    Path("my_env.py").write_text(ENVIRONMENT)
+    for script, arguments in re.findall(r"^python (\w+)\.py (--env .*)", PAGE, re.MULTILINE):
+        call(script, *arguments.split(), *toy_models)
+    assert document("runs/my_env/eval/bc-test/metrics.json")["episodes"] == 8
+
+
+@pytest.mark.parametrize("arguments", ["alfworld.games=generated", "--env r2r r2r.data=generated r2r.size=32"])
+def test_our_environments_conform(arguments, capsys):
+    call("conformance", *arguments.split())
+    assert "conforms" in capsys.readouterr().out
+
+
+COUNT = itertools.count()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda seen: tuple(seen.values()), "lacks goal"),
+        (lambda seen: seen | {"views": [{"image": [[0]]}]}, "PIL.Image.fromarray"),
+        (lambda seen: seen | {"candidates": ["wait", "wait"]}, "distinct texts"),
+        (lambda seen: seen | {"candidates": ["wait"]}, "expert() gave 'open red'"),
+        (lambda seen: seen | {"reward": None}, "finite number"),
+        (lambda seen: seen | {"truth": {"where": {1}}}, "JSON"),
+        (lambda seen: seen | dict.fromkeys(("won", "lost", "timed_out"), False), "Set timed_out"),
+        (lambda seen: seen | {"goal": f"leave {next(COUNT)}"}, "Seed it"),
+        (lambda seen: seen | {"won": False, "lost": seen["won"] or seen["lost"]}, "won none"),
+        (lambda seen: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_each_kind_of_fault_is_named(change, named):
+    class Faulty(Doors):
+        def observe(self, action):
+            return change(super().observe(action))
+
+    assert conformance.problems(Doors(), Doors()) == []
+    assert named in "; ".join(conformance.problems(Faulty(), Faulty()))

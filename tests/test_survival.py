@@ -1,0 +1,114 @@
+"""Hangs, a full disk, Ctrl-C, input past the limits, and --help."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+from support import DOORS, Doors, call, command, lines, shell, weights
+
+from core import errors, images, play, records
+from core.errors import UserError
+
+SLOW = """
+import time
+from support import Doors
+
+class Slow(Doors):
+    def step(self, action):
+        open("begun", "w").close()
+        time.sleep(0.05)
+        return super().step(action)
+"""
+
+
+def test_a_game_that_hangs_is_lost_and_the_next_is_played(tmp_path):
+    class Hangs(Doors):
+        timeout = 0.2
+
+        def step(self, action):
+            time.sleep(60 * (self.task == "a-0"))
+            return super().step(action)
+
+    hung, next_one = play.play([Hangs()], ["a-0", "a-1"], play.expert, tmp_path)
+    assert "no answer in 0.2 s" in hung.error and next_one.won
+
+
+def test_ctrl_c_gets_one_line_and_the_same_command_finishes_the_work(monkeypatch):
+    Path("slow.py").write_text(SLOW)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    arguments = ["collect", "--env", "slow.py:Slow", "--out", "run"]
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not Path("begun").exists():
+            time.sleep(0.01)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode and "Traceback" not in said and "same command" in said
+    call(*arguments)
+    call("collect", "--env", DOORS, "--out", "whole")
+    assert lines("run/demos.jsonl") == lines("whole/demos.jsonl")
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_gets_one_line(doors, monkeypatch, capsys):
+    arguments, fsync = ["train_bc", *doors, "perception=blind", "bc.save_every=3", "--out"], os.fsync
+
+    def full_at_the_second_checkpoint(file):
+        if Path("run/bc_state.pt").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(file)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError) as error:
+        patch.setattr(os, "fsync", full_at_the_second_checkpoint)
+        call(*arguments, "run")
+    capsys.readouterr()
+    errors.explain(error.type, error.value, None)
+    assert capsys.readouterr().err.strip().startswith("error: the disk is full") and not list(
+        Path("run").glob(".*.tmp")
+    )
+    call(*arguments, "run")
+    call(*arguments, "whole")
+    torch.testing.assert_close(weights("run/bc"), weights("whole/bc"), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("extra", "named"),
+    [
+        ({"note": "x" * records.MAX_LINE}, "over 16 MB"),
+        ({"note": json.loads("[" * 101 + "]" * 101)}, "nested over 100"),
+        ({"candidates": list(map(str, range(1001)))}, "over 1000 candidates"),
+    ],
+    ids=["line", "nesting", "candidates"],
+)
+def test_a_step_past_a_limit_is_refused(extra, named):
+    records.write(Path("in.jsonl"), [{"image": "a.png"}, {"image": "a.png"} | extra])
+    with pytest.raises(UserError, match=f"line 2 .*{named}"):
+        list(records.read(Path("in.jsonl")))
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_huge_image_is_refused_before_it_is_decoded():
+    Image.new("1", (13000, 12000)).save("huge.png")
+    with pytest.raises(UserError, match="150 million pixels"):
+        images.check("huge.png")
+
+
+def test_text_that_the_locale_cannot_print_is_escaped():
+    result = shell("collect", "--env", DOORS, "--out", "caf\u00e9", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert result.returncode == 0 and "caf\\xe9" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "script", ["collect", "perceive", "dqa", "train_bc", "train_ppo", "evaluate", "check", "conformance"]
+)
+def test_help_waits_for_no_heavy_import(script, tmp_path):
+    for name in ("torch", "transformers", "textworld"):
+        (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
+    result = shell(script, "--help", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 0 and "key=value" in result.stdout, result.stderr
