@@ -18,7 +18,7 @@ import dqa
 from core import play, records, report, stats
 from core.config import ROOT, Config
 from core.errors import UserError
-from core.run import Run, fingerprint, progress, say
+from core.run import Run, differences, fingerprint, progress, say
 from core.shards import WORLD, Shards
 
 
@@ -45,6 +45,8 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     options = [run.home / "ppo", run.home / "bc", ROOT / "pretrained" / run.home.name]
     adapter = Path(run.args.adapter or next(filter(Path.exists, options), options[1])).expanduser()
     mismatch = run.adopt(adapters.card(adapter))
+    trained_in = records.read_json(adapter / adapters.CARD).get("env", run.cfg.env)
+    mismatch += differences({"env": Path(trained_in).name}, {"env": Path(run.cfg.env).name})
     if mismatch and not run.cfg.eval.allow_mismatch:
         raise UserError(
             f"{adapter} was trained otherwise: {'; '.join(mismatch)}. "

@@ -29,6 +29,7 @@ def subject(question: str) -> str:
 
 def is_shown(thing: str, step: Step) -> bool:
     shown = [*truth(step, "visible"), step["truth"].get("facing"), step["truth"].get("held")]
+    shown += [each["type"] for each in step["truth"].get("objects", [])]  # a THOR frame holds more than is faced
     return any(thing in (squashed(name), squashed(name) + "s") for name in shown if name)
 
 

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from core.run import Run, fingerprint, progress, say
+from core.run import GAMES, SCENES, Run, fingerprint, progress, say
 
 if __name__ == "__main__":
     Run(__doc__, "--input")  # --help and a mistyped setting are answered before torch loads
@@ -130,7 +130,7 @@ def main(run: Run | None = None) -> None:
         stage.main(run)
 
     source, target = run.source("scenes.jsonl"), run.folder / "bc"
-    run.begin("bc", input=fingerprint([source]))
+    run.begin("bc", input=fingerprint([source]), **cfg.only(*GAMES, *SCENES, "collect") if bc.rounds else {})
     if target.exists():
         return say(f"{target} is complete.")
     agent = Agent.load(cfg, None, trained=True)
@@ -140,10 +140,11 @@ def main(run: Run | None = None) -> None:
     optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)
     state, rng = adapters.Progress(run.folder, "bc", optimizer), random.Random(cfg.seed)
 
+    envs: list[Any] = []
     epochs = [rng.sample(data, len(data)) for _ in range(bc.epochs)]
     for round_ in range(bc.rounds + 1):
         if round_:  # DAgger: the expert labels states that the policy reaches, and as many old steps are replayed
-            new = list(examples(records.read(collect.corrections(run, agent, round_), NEEDS), agent))
+            new = list(examples(records.read(collect.corrections(run, agent, envs, round_), NEEDS), agent))
             mixed = new + rng.sample(data, min(len(new), len(data)))
             data, epochs = data + new, [rng.sample(mixed, len(mixed))]
         if round_ >= state.counters.get("round", 0):

@@ -75,7 +75,7 @@ def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
     model.save_pretrained(scratch, save_embedding_layers=False)
     (scratch / "README.md").unlink(missing_ok=True)  # peft's blank form
     settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", "r2r.views", "r2r.turn", "r2r.fov")
-    records.write_json(scratch / CARD, {"format": FORMAT, **facts, "settings": settings})
+    records.write_json(scratch / CARD, {"format": FORMAT, "env": cfg.env, **facts, "settings": settings})
     if not folder.exists():
         scratch.rename(folder)
         return

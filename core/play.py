@@ -47,7 +47,9 @@ def make_env(cfg: Config) -> Any:
         data = cfg.r2r.data or os.environ.get("R2R_DATA")
         if data == "generated" or not data:
             data = importlib.import_module("worlds.house").folder()
-        return importlib.import_module("r2r_env").R2R(**cfg.r2r | {"data": data})
+        env = importlib.import_module("r2r_env").R2R(**cfg.r2r | {"data": data})
+        cfg["r2r.views"] = "skybox" if env.images else "captions"  # runs and adapters record what `auto` meant
+        return env
     file, _, name = cfg.env.rpartition(":")
     path = Path(file).expanduser().resolve()
     spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
@@ -87,10 +89,14 @@ def sample(env: Any, split: str, limit: int | None, seed: int) -> list[str]:
         raise UserError(f"the split '{split}' has no tasks. Choose another with --split.")
     if limit is None or limit >= len(tasks):
         return tasks
+    return spread(env, tasks, seed)[:limit]
+
+
+def spread(env: Any, tasks: list[str], seed: int) -> list[str]:
     by_type: dict[str, list[str]] = {}
     for task in random.Random(seed).sample(tasks, len(tasks)):
         by_type.setdefault(task_type(env, task), []).append(task)
-    return [task for turn in itertools.zip_longest(*by_type.values()) for task in turn if task is not None][:limit]
+    return [task for turn in itertools.zip_longest(*by_type.values()) for task in turn if task is not None]
 
 
 def outcome(episode: Episode) -> dict[str, Any]:

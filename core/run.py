@@ -73,7 +73,8 @@ def left_by(folder: Path, stage: str) -> list[str]:
     """The work of `stage` and of those after it. With none, as after an early failure, its settings bind nobody."""
     names = OUTPUTS[list(STAGES).index(stage) :]
     pieces = [f"{name}.parts" for name in names if any(p.stat().st_size for p in folder.glob(f"{name}.parts/*"))]
-    pieces += [path.name for path in sorted(folder.glob("round*.jsonl*")) if "bc" in names]
+    for output, pattern in {"bc": "round*.jsonl*", "quest.jsonl": "trajectories.jsonl*"}.items():  # their own games
+        pieces += [path.name for path in sorted(folder.glob(pattern)) if output in names]
     return pieces + [file for name in names for file in (name, f"{name}_state.pt") if (folder / file).exists()]
 
 
@@ -145,6 +146,7 @@ class Run:
         self.home, self.folder = self.folder, Path(args.out or self.folder).expanduser()
         self.lock: FileLock | None = None
         self.adopted: list[str] = []
+        self.inherited: list[str] = []  # keys that shaped --input in another folder, and so bind this one too
 
     def source(self, *names: str) -> Path:
         """--input, or the first of these files that the run has."""
@@ -172,6 +174,7 @@ class Run:
         for stage, saved in self.recorded(folder)["stages"].items():
             if name in OUTPUTS[list(STAGES).index(stage) :] and left_by(folder, stage):
                 self.refuse(folder, stage, self.adopt({k: v for k, v in saved["settings"].items() if k not in free}))
+                self.inherited += saved["settings"] if self.input else []
 
     def refuse(self, folder: Path, stage: str, changes: list[str]) -> None:
         if changes:
@@ -191,7 +194,7 @@ class Run:
             raise UserError(f"another process is using {self.folder}. Wait for it, or use --out DIR.") from None
         except OSError as error:
             raise UserError(f"cannot write in {self.folder} ({error.strerror}). Use another --out DIR.") from None
-        saved, settings = self.recorded(self.folder), self.cfg.only(*STAGES[stage][1]) | inputs
+        saved, settings = self.recorded(self.folder), self.cfg.only(*self.inherited, *STAGES[stage][1]) | inputs
         barrier()
         if stage in saved["stages"] and left_by(self.folder, stage):
             self.refuse(self.folder, stage, differences(saved["stages"][stage]["settings"], settings))

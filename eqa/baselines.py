@@ -50,7 +50,8 @@ def parsed(reply: str, form: str, grounded: bool = True) -> Any:
         return next(iter(re.findall(rf"\b({form.replace(' or ', '|')})\b", reply)), None)
     if form == "objects":
         names = [re.sub(r"[^a-z]", "", name) for name in re.split(r"[,\n]|\band\b", reply)]
-        return sorted(set(re.findall(r"[a-z]+ \d+", reply) if grounded else filter(None, names))) or None
+        ids = re.findall(r"\b(?!(?:at|step|yaw) )[a-z]+ \d+", reply)
+        return sorted(set(ids if grounded else filter(None, names))) or None
     found = re.findall(rf"([a-z]+ \d+)(?: at)?{NUMBER * 3}", reply)
     places = [located({"id": name, "position": map(float, numbers)}) for name, *numbers in found]
     return None if not places else places[0] if form == "place" else sorted(set(places))
@@ -85,7 +86,7 @@ class Text:
 
 
 class Video:
-    """The frames as one sheet, in order. It cannot know ids or positions, so its lists are scored by type."""
+    """The frames as one sheet, in order. It cannot know ids, so its lists are scored by type."""
 
     def __init__(self, cfg: Config) -> None:
         self.perception, self.settings = Perception(cfg), cfg.baselines

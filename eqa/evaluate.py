@@ -123,8 +123,11 @@ def load_agent(run: Run, stack: ExitStack) -> Agent:
 def main(argv: Sequence[str] | None = None) -> None:
     run = Run(__doc__, ("--agent", AGENT), "--split", "--limit", "--input", argv=argv, part="eqa")
     args, cfg = run.args, run.cfg
-    home = Path("runs", "eqa", f"{args.split or 'default'}-{args.limit or 40}")  # the agents share its questions
-    run.folder = run.folder if args.out else home / args.agent
+    home = quest.home(args.split, args.limit)
+    changed = sorted(f"{k}={cfg[k]}" for k in run.given if k.split(".")[0] in ("eqa", "stream", "coder", "baselines"))
+    run.folder = run.folder if args.out else home / "-".join([args.agent, *[fingerprint(changed)[:6]] * bool(changed)])
+    if "evaluate" in run.recorded(run.folder)["stages"]:
+        raise UserError(f"{run.folder} holds the metrics of evaluate.py. Use another --out DIR.")
     maker = run if args.out else elsewhere(run, home)
     file = run.input or quest.make(maker, args.split, args.limit)
     if maker is not run and maker.lock:
@@ -134,6 +137,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         {"episode", "t", "from", "answer", cfg.eqa.wording} <= q.keys() and q.get("type") in TYPES for q in questions
     ):
         raise UserError(f"{file} has no questions, or some are incomplete. Make it with `python -m eqa.quest`.")
+    if args.agent == "video":  # as in the paper, it is not asked for positions
+        questions = [q for q in questions if not TYPES[q["type"]]["form"].startswith("place")]
     chosen = sorted(
         random.Random(cfg.data_seed).sample(range(len(questions)), min(cfg.eqa.sample or 10**9, len(questions)))
     )

@@ -135,6 +135,11 @@ def explorer(cfg: Config) -> play.Act:
     return lambda playing: [choose(episode) for episode in playing]
 
 
+def home(name: str | None, limit: int | None) -> Path:
+    """Where questions go with no --out, so that all agents share them."""
+    return Path("runs", "eqa", f"{name or 'default'}-{limit or 40}")
+
+
 def make(run: Run, split: str | None, limit: int | None, played: Path | None = None) -> Path:
     """quest.jsonl in the run's folder, made if it is not there."""
     cfg, target = run.cfg, run.folder / "quest.jsonl"
@@ -166,8 +171,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     run = Run(
         __doc__, "--split", "--limit", ("--run", {"metavar": "DIR", "help": "played episodes"}), argv=argv, part="eqa"
     )
-    run.folder = run.folder if run.args.out else Path("runs", "eqa", "quest")
-    target = make(run, run.args.split, run.args.limit, run.args.run and Path(run.args.run).expanduser())
+    played = run.args.run and Path(run.args.run).expanduser()
+    run.folder = (
+        run.folder if run.args.out else home(played.resolve().name if played else run.args.split, run.args.limit)
+    )
+    target = make(run, run.args.split, run.args.limit, played)
     counts = Counter(question["type"] for _, question in records.objects(target))
     say("\n".join(f"{counts[kind]:6} {kind}" for kind in TYPES) + f"\n{counts.total():6} questions are in {target}")
 

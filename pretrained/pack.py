@@ -1,6 +1,6 @@
 """Puts a run's adapter, in float16, and its perceived steps, as text alone, in pretrained/<env>/.
 
-python -m pretrained.pack --input runs/quick/bc
+python -m pretrained.pack --adapter runs/quick/bc
 """
 
 import gzip
@@ -14,8 +14,11 @@ from core.run import Run, say
 
 
 def main() -> None:
-    run = Run(__doc__, "--input")
-    adapter, target = run.source("bc"), Path(run.args.out or Path(__file__).with_name(run.cfg.env))
+    run = Run(__doc__, "--adapter")
+    adapter, target = (
+        Path(run.args.adapter or run.home / "bc"),
+        Path(run.args.out or Path(__file__).with_name(run.cfg.env)),
+    )
     adapters.card(adapter)
     shutil.copytree(adapter, target, dirs_exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}

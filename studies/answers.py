@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                 thing, said = oracles.subject(pair["question"]), re.match(r"\W*(yes|no)\b", pair["answer"].lower())
                 known = thing in TYPES or thing.removesuffix("s") in TYPES
                 verdict = (said[1] == "yes", oracles.is_shown(thing, step)) if known and said else None
-                for kind in (play.task_type(env, step["episode"]), "all"):
+                for kind in (common.task_type(env, step), "all"):
                     verdicts[kind][image, pair["question"]] = verdict
         for kind in sorted(verdicts, key=lambda kind: (kind == "all", kind)):
             n = Counter(verdicts[kind].values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from core import records
+from core import play, records
 from core.errors import UserError
 from core.records import Step
 from core.run import Run, say
@@ -31,13 +31,17 @@ def start(doc: str | None, argv: Sequence[str] | None = None, **options: Any) ->
     return run
 
 
-def named(run: Run) -> list[tuple[str, Path]]:
-    pairs = []
+def named(run: Run, seeds: bool = False) -> list[tuple[str, Path]]:
+    """With `seeds`, a NAME= may be given more than once."""
+    pairs: list[tuple[str, Path]] = []
     for given in run.args.run:
         name, _, text = ("", "", given) if Path(given).exists() else given.rpartition("=")
         if not (path := Path(text).expanduser()).exists():
             raise UserError(f"there is no file or folder {path}. Check the path after --run.")
-        pairs.append((name or (path if path.is_dir() else path.parent).resolve().name, path))
+        label = name or (path if path.is_dir() else path.parent).resolve().name
+        if label in dict(pairs) and not (name and seeds):
+            raise UserError(f"two runs are called '{label}'. Name each, as in --run raw={text}.")
+        pairs.append((label, path))
     return pairs
 
 
@@ -47,6 +51,13 @@ def steps(path: Path) -> list[Step]:
     if not (found := list(records.read(files[0], ("goal", "views.scene"))) if files else []):
         raise UserError(f"{path} has no scenes.jsonl or steps.jsonl with steps. Run dqa.py or evaluate.py there first.")
     return found
+
+
+def task_type(env: Any, step: Step) -> str:
+    try:
+        return play.task_type(env, step["episode"])
+    except (KeyError, IndexError, ValueError):
+        raise UserError(f"{type(env).__name__} has no episode {step.get('episode')}. Give the run's --env.") from None
 
 
 def distinct(all_steps: Iterable[Step]) -> dict[tuple[str, ...], Step]:

@@ -34,7 +34,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     run, lines = common.start(__doc__, argv, run=common.RUN), []
     for name, path in common.named(run):
         steps, metrics = common.steps(path), records.read_json(path / "metrics.json")
-        cfg = Config(run.cfg | metrics.get("settings", {}) | {"policy.max_tokens": 10**9})
+        stages = run.recorded(path if path.is_dir() else path.parent)["stages"].values()
+        cfg = Config(
+            run.cfg | {k: v for stage in stages for k, v in stage["settings"].items()} | {"policy.max_tokens": 10**9}
+        )
         models.version(cfg.policy.name)
         tokenizer = transformers.AutoTokenizer.from_pretrained(os.path.expanduser(cfg.policy.name))
         prompt = prompt_of(cfg)

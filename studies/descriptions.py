@@ -59,8 +59,11 @@ def judged(llm: dqa.LLM, texts: dict[str, list[str]], truths: list[str], seed: i
         "\n".join(f"{letter}: {texts[name][i]}" for letter, name in order.items()) for i, order in enumerate(orders)
     ]
     chats = [dqa.chat("", JUDGE, [], truth=t, candidates=c) for t, c in zip(truths, shown, strict=True)]
-    found = [re.search(rf"\b([{letters}](?! [a-z])|[Tt]ie)\b", reply) for reply in llm(chats, 12)]
-    return [order.get(match[1], "tie") if match else "unreadable" for order, match in zip(orders, found, strict=True)]
+    verdicts = []
+    for order, reply in zip(orders, llm(chats, 12), strict=True):
+        named = set(re.findall(rf"\b([{letters}]|[Tt]ie)\b", reply))
+        verdicts.append(order.get(named.pop(), "tie") if len(named) == 1 else "unreadable")
+    return verdicts
 
 
 def main(argv: Sequence[str] | None = None) -> None:

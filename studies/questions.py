@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     env, runs = play.make_env(run.cfg), {name: common.steps(path) for name, path in common.named(run)}
     counts: dict[str, list[float]] = defaultdict(list)
     for name, step in ((name, step) for name, steps in runs.items() for step in steps):
-        for kind in {play.task_type(env, step["episode"]), "all"}:
+        for kind in {common.task_type(env, step), "all"}:
             counts[f"{name} {kind}"].append(len(asked(step)) / len(step["views"]))
     means = {label: statistics.mean(counts[label]) for label in sorted(counts)}
     lines = [

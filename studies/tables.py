@@ -102,13 +102,13 @@ def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     run, rows, trained = common.start(__doc__, argv, run=common.RUN), dict[str, list[Path]](), []
-    for name, path in common.named(run):
-        if (path / "metrics.json").exists():
+    for name, path in common.named(run, seeds=True):
+        if records.read_json(path / "metrics.json").get("success_rate") is not None:
             rows.setdefault(name, []).append(path)
         elif (path / "ppo_log.jsonl").exists():
             trained.append((name, path))
         else:
-            raise UserError(f"{path} has no metrics.json or ppo_log.jsonl. Give a finished evaluation or a PPO run.")
+            raise UserError(f"{path} has no success rate or ppo_log.jsonl. Give a finished evaluation or a PPO run.")
     if rows:
         rates(rows, run.folder)
     if len(rows) > 1:

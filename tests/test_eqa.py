@@ -3,6 +3,7 @@ import copy
 import itertools
 import json
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -110,6 +111,13 @@ def test_quest_has_all_types_balanced_answers_and_trajectories_that_fail(made):
         ast.unparse(n) for n in ast.parse((ROOT / "eqa/quest.py").read_text()).body if "Import" in type(n).__name__
     ]
     assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes"]
+
+
+def test_old_trajectories_are_not_reused_under_other_settings(made):
+    shutil.copytree(made, "again")
+    Path("again/quest.jsonl").unlink()
+    with pytest.raises(UserError, match=r"delete its trajectories\.jsonl"):
+        quest.main([*SMALL, "--limit", "5", "--out", "again"])
 
 
 def test_a_moved_object_takes_a_place_at_its_new_receptacle(made):
@@ -230,6 +238,7 @@ def test_the_text_baselines_history_follows_the_papers_rule(steps):
         ("No, nothing.", "yes or no", "no"),
         ("I do not know", "yes or no", None),
         ("Mug 1, and pen 12.", "objects", ["mug 1", "pen 12"]),
+        ("Step 3: mug 1 at 0.10, 1.00, 1.00", "objects", ["mug 1"]),
         ("mug 1 at (0.1, 1.00, -2.5)", "place", "mug 1 at 0.10, 1.00, -2.50"),
     ],
 )
@@ -257,8 +266,9 @@ def test_each_agent_is_scored_by_the_one_command(agent, made, toy_models):
         "baselines.tokens=4",
     ]
     source = ["--limit", "1"] if agent == "majority" else ["--input", str(made / "quest.jsonl")]
-    evaluate.main(["--agent", agent, *SMALL, *models, "baselines.frames=2", "eqa.sample=6", *source, "--out", "out"])
+    evaluate.main(["--agent", agent, *SMALL, *models, "baselines.frames=2", "eqa.sample=12", *source, "--out", "out"])
     metrics, answers = document("out/metrics.json"), [row for _, row in records.objects(Path("out/answers.jsonl"))]
-    assert metrics["questions"] == len(answers) == 6
-    assert metrics["score"] == pytest.approx(sum(row["score"] for row in answers) / 6)
-    assert (metrics["executability"] > 0.5) == (agent == "majority") or agent == "video"
+    assert metrics["questions"] == len(answers) == 12
+    assert metrics["score"] == pytest.approx(sum(row["score"] for row in answers) / 12)
+    assert (metrics["score"] > 0) == (agent == "majority"), "random models get nothing right"
+    assert agent != "video" or not any(row["type"].startswith("where") for row in answers)

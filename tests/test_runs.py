@@ -135,6 +135,16 @@ def test_seeds_share_one_set_of_scenes_and_their_settings(doors):
     assert lines("other/bc_log.jsonl") != lines("run/bc_log.jsonl") and not Path("other/demos.jsonl").exists()
 
 
+def test_settings_follow_an_input_through_another_folder(doors):
+    call("collect", *doors, "collect.games=3", "data_seed=5", "--out", "a")
+    call("dqa", *doors, "--input", "a/demos.jsonl", "perception=blind", "--out", "b")
+    call("train_bc", *doors, "bc.rounds=1", "bc.round_games=13", "--out", "b")
+    played = [step["episode"] for name in ("a/demos", "b/round1") for step in lines(f"{name}.jsonl") if not step["t"]]
+    assert sorted(played) == sorted(Doors().tasks("train"))
+    with pytest.raises(UserError, match="env was"):
+        call("evaluate", "--adapter", "b/bc")
+
+
 def test_an_adapter_is_not_silently_scored_under_other_settings(doors):
     call("train_bc", *doors, "perception=blind", "collect.games=2")
     with pytest.raises(UserError, match="perception was 'blind' and is now 'oracle'"):

@@ -62,6 +62,8 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
     assert "| 85.0 ± 7.1 |" in read("success.md") and "30% to 70%" in read("success.md")
     tables.main(["--run", "a", "--run", "c"])
     assert "| +30.0 (" in read("differences.md") and f"| 6 : 0 | {2 / 2**6:.2g} |" in read("differences.md")
+    with pytest.raises(UserError, match="two runs are called 'a'"):
+        tables.main(["--run", "a", "--run", "./a"])
     Path("c/episodes.jsonl").write_text('{"episode": "other", "won": true, "steps": 1}')
     with pytest.raises(UserError, match="different games"):
         tables.main(["--run", "a", "--run", "c"])
@@ -100,6 +102,7 @@ def test_the_better_descriptions_win_and_a_judge_that_always_says_a_prefers_neit
         return ["Text A." if "A: good" in chat[0]["content"] else "B" for chat in chats]
 
     assert descriptions.judged(fair, {"x": ["poor"] * 9, "y": ["good"] * 9}, ["truth"] * 9, 0) == ["y"] * 9
+    assert descriptions.judged(lambda *_: ["B is better than A."], {"x": [""], "y": [""]}, [""], 0) == ["unreadable"]
 
 
 def test_questions_are_counted_and_embedded_and_concat_is_longer(toy_models):
