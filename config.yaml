@@ -123,11 +123,12 @@ policy:
   max_tokens: 384       # a longer prompt loses its oldest history, then the end of its scene
 
 bc:
-  epochs: 2
+  epochs: 1
   batch: 4              # steps in one update
   lr: 1.5e-3
   schedule: one_cycle   # one_cycle | constant
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
+  repeats: 1            # times that the step after a take, put or the like is shown: few steps teach where to go next
   max_grad_norm: 1.0
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
   round_games: 30
@@ -190,6 +191,8 @@ eqa:
   sample: 0             # score only a seeded sample of this many questions; 0 is all
 
 envs:                   # laid over the above for one environment, and under the preset
+  alfworld:
+    bc: {repeats: 3}
   r2r:
     collect: {games: 12}
     policy: {history: 0, done: 16}
@@ -246,7 +249,7 @@ presets:
       history: 5
       memory: false
       max_tokens: 1536
-    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, rounds: 0}
+    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, rounds: 0}
     ppo: {updates: 111, episodes: 32, lr: 5.0e-6}
     coder: {name: google/gemma-7b-it}
     stream: {examples: 12, repairs: 0, reuse: false, tokens: 256}

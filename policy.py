@@ -64,13 +64,18 @@ def scene_of(step: Step) -> str:
     return " ".join(f"{view.get('name', 'view')}: {view['scene']}" for view in views if view["scene"])
 
 
+def is_deed(step: Step) -> bool:
+    """Whether its action did something worth remembering, as taking, putting and heating do."""
+    return step.get("worked", True) and not step["action"].startswith(("go to ", "open ", "close "))
+
+
 def remembered(past: Sequence[Step], limit: int = 4) -> list[str]:
     """Two short lines, such as "Visited: shelf 1 2, fridge 1" and "Done: take egg at shelf 2, cool egg at fridge 1"."""
     places, deeds = [], []
-    for action in (step["action"] for step in past if step.get("worked", True)):
-        if action.startswith("go to "):
+    for step in past:
+        if (action := step["action"]).startswith("go to ") and step.get("worked", True):
             places.append(action.removeprefix("go to "))
-        elif not action.startswith(("open ", "close ")):
+        elif is_deed(step):
             deeds.append(f"{action} at {places[-1]}" if places and not action.endswith(places[-1]) else action)
     runs = itertools.groupby((place.partition(" ") for place in dict.fromkeys(places)), key=lambda parts: parts[0])
     visited = [" ".join([kind, *(rest for _, _, rest in run if rest)]) for kind, run in runs]

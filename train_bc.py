@@ -24,6 +24,7 @@ from torch import Tensor
 import collect
 import dqa
 import perceive
+import policy
 from agent import Agent, Choice
 from core import adapters, estimate, play, records, shards
 from core.config import Config
@@ -34,14 +35,15 @@ Example = tuple[Choice, int]  # and which candidate the expert takes
 NEEDS = ("goal", "views.scene", "action", "candidates")
 
 
-def examples(steps: Iterable[Step], agent: Agent) -> Iterator[Example]:
-    """A step's history is the lines of the same episode just before it."""
+def examples(steps: Iterable[Step], agent: Agent, repeats: int = 1) -> Iterator[Example]:
+    """A step's history is the lines of the same episode just before it. One after a deed counts `repeats` times."""
     past: list[Step] = []
     for step in steps:
         if past and (step.get("episode") is None or step["episode"] != past[-1].get("episode") or step.get("t") == 0):
             past = []
         if (label := step.get("expert", step["action"])) in step["candidates"]:
-            yield agent.choice(step, past), step["candidates"].index(label)
+            times = repeats if past and policy.is_deed(past[-1]) else 1
+            yield from [(agent.choice(step, past), step["candidates"].index(label))] * times
         past.append(step)
 
 
@@ -123,7 +125,13 @@ def main(run: Run | None = None) -> None:
         steps, images = kinds.total(), kinds[True] > 0
         say(f"train_bc: on the {steps} steps of {source}")
     more = bc.rounds * bc.round_games * estimate.STEPS_PER_GAME
-    estimate.announce(cfg, games, (steps * bool(missing) + more) * images, more, trained=steps * bc.epochs + 2 * more)
+    estimate.announce(
+        cfg,
+        games,
+        (steps * bool(missing) + more) * images,
+        more,
+        trained=steps * (0.8 + 0.2 * bc.repeats) * bc.epochs + 2 * more,
+    )
     if missing:
         say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")
     for stage in missing:
@@ -134,7 +142,7 @@ def main(run: Run | None = None) -> None:
     if target.exists():
         return say(f"{target} is complete.")
     agent = Agent.load(cfg, None, trained=True)
-    data = list(examples(records.read(source, NEEDS), agent))
+    data = list(examples(records.read(source, NEEDS), agent, bc.repeats))
     if not data:
         raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
     optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)
@@ -151,7 +159,7 @@ def main(run: Run | None = None) -> None:
             fit(agent, state, cfg, epochs, round_)
 
     if shards.RANK == 0:
-        adapters.save(agent.model, target, cfg, stage="bc", steps=len(data))
+        adapters.save(agent.model, target, cfg, stage="bc", examples=len(data))
         state.path.unlink(missing_ok=True)
     say(f"The adapter is in {target}")
 

@@ -110,7 +110,7 @@ def load(
         given[key] = text if is_text else _parse(text, f"the value of {key}")
     for key in [key for key in given if key.startswith("env_args.")]:
         given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
-    env = part or str(given.get("env"))
+    env = part or str(given.get("env", defaults["env"]))
     given = _flatten(presets[preset]) | _flatten(by_env_in_preset.get(env, {})) | given
     changed = _flatten(by_env.get(env, {})) | given
     cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})

@@ -56,7 +56,12 @@ def test_the_preset_has_table_8_and_no_departure():
     for cfg in (config.load("paper", overrides=[f"env={env}"])[0] for env in ("alfworld", "r2r")):
         off = [cfg.policy.memory, cfg.bc.normalise, cfg.bc.rounds, cfg.alfworld.skip_idle, cfg.describe.drop_repeats]
         assert not any([*off, cfg.dqa.ask_examples, cfg.dqa.merge_examples, cfg.collect.games])
-        assert cfg.policy.history == 5 and cfg.policy.name == cfg.reasoner.name and "JSON" in cfg.dqa.ask_system
+        assert (
+            cfg.bc.repeats == 1
+            and cfg.policy.history == 5
+            and cfg.policy.name == cfg.reasoner.name
+            and "JSON" in cfg.dqa.ask_system
+        )
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,14 @@ def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path
     assert [choice for choice, _ in train_bc.examples(steps, agent)] == [prompts[s["episode"], s["t"]] for s in steps]
 
 
+def test_the_step_after_a_deed_is_repeated(toy_models):
+    actions = ["go to shelf 1", "take mug", "go to desk 1", "take mug", "go to bed 1"]
+    common = {"episode": "e", "goal": "tidy", "views": [{"scene": ""}], "candidates": actions}
+    steps = [common | {"action": action, "worked": t != 3} for t, action in enumerate(actions)]
+    taught = train_bc.examples(steps, agent_for(config.load(overrides=toy_models)[0]), repeats=3)
+    assert [taken for _, taken in taught] == [0, 1, 2, 2, 2, 1, 4]
+
+
 def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(doors, monkeypatch):
     monkeypatch.setattr(
         Agent, "best_actions", lambda self, episodes: self.observe(episodes) and ["wait"] * len(episodes)
