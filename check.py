@@ -63,9 +63,9 @@ def seeing(perception: Perception, folder: Path) -> Iterator[Finding]:
 
 
 def main(run: Run | None = None) -> None:
+    run = run or Run(__doc__)
     from agent import Agent
 
-    run = run or Run(__doc__)
     agent = Agent.load(Config(run.cfg | {"perception": "dqa", "cache": None}), None, trained=False)
     with tempfile.TemporaryDirectory() as folder:
         findings = [scoring(agent), *seeing(agent.perception, Path(folder))]

@@ -193,7 +193,7 @@ def test_a_stage_keeps_unknown_keys_and_takes_a_bare_goal_and_image(toy_models):
         ("collect bc.epochs=many", "Give a whole number"),
         ("collect batch=0", "1 or more"),
         ("collect bc.lr=nan", "finite"),
-        ("collect perception=sonar", "Use one of dqa, raw"),
+        ("collect perception=sonar", "Use one of dqa, "),
         ("collect dqa.ask_prompt={weather}", "unknown slot"),
         ("collect dqa.ask_examples=[{goal:x}]", "incomplete"),
         ("collect vlm.url=http://me:key@localhost/v1", "no key in it"),

@@ -1,6 +1,7 @@
 """Hangs, a full disk, Ctrl-C, input past the limits, and --help."""
 
 import errno
+import functools
 import json
 import os
 import signal
@@ -44,7 +45,8 @@ def test_ctrl_c_gets_one_line_and_the_same_command_finishes_the_work(monkeypatch
     Path("slow.py").write_text(SLOW)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
     arguments = ["collect", "--env", "slow.py:Slow", "--out", "run"]
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
+    heeds = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True, preexec_fn=heeds) as process:
         while process.poll() is None and not Path("begun").exists():
             time.sleep(0.01)
         time.sleep(0.3)

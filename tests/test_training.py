@@ -86,7 +86,16 @@ def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
 
 
 def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
-    call("train_bc", *doors, "perception=blind", "bc.epochs=1", "bc.lr=0.01", "--out", "run")
+    call(
+        "train_bc",
+        *doors,
+        "perception=blind",
+        "policy.lora_targets=[q_proj, v_proj]",
+        "policy.lora_rank=32",
+        "bc.lr=0.01",
+        "--out",
+        "run",
+    )
     call(
         "train_ppo",
         *doors,
