@@ -188,8 +188,8 @@ def test_the_generated_house_runs_every_stage_with_dqa_on_three_views(toy_models
 def test_in_the_generated_house_a_doorway_is_seen_where_the_agent_can_walk():
     env = R2R(house.folder(), size=64)
     env.reset(env.tasks("train")[0])
-    seen = [env.step(RIGHT) for _ in range(8)][1::2]
-    doorways = [min(s["views"][0]["image"].getpixel((20, 16))) > 245 for s in seen]
+    seen = [env.step(RIGHT) for _ in range(8)]
+    doorways = [min(s["views"][0]["image"].getpixel((32, 24))) > 245 for s in seen]
     assert doorways == [FORWARD in s["candidates"] for s in seen] and any(doorways) and not all(doorways)
 
 

@@ -3,16 +3,33 @@ import shutil
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
+from support import call
 
 from core import report, stats
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b> <!-- data -->'
 
 
-def test_a_reader_steps_through_an_episode_and_model_text_stays_text(tmp_path):
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not browser:
-        pytest.skip("needs Chromium or Chrome on PATH")
+@pytest.fixture
+def browser():
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return found or pytest.skip("needs Chromium or Chrome on PATH")
+
+
+def test_a_walk_is_drawn_on_its_graph_beside_three_views(browser, tmp_path):
+    call(
+        "evaluate", "--env", "r2r", "r2r.data=generated", "r2r.size=32", "--agent", "expert", "--limit", 1, "--out", "."
+    )
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        edges, route, goal, walk, agent = (path.get_attribute("d") for path in page.locator("svg path").all())
+        assert edges.count("M") == 8 and set(walk[1:].split("L")) == set(route[1:].split("L")) and agent != goal
+        page.fill("#slider", page.get_attribute("#slider", "max"))
+        assert page.locator("svg path").last.get_attribute("d") == goal and page.locator("img").count() == 3
+
+
+def test_a_reader_steps_through_an_episode_and_model_text_stays_text(browser, tmp_path):
     steps = []
     for t, text in enumerate(["A shelf.", MARKUP]):
         Image.new("RGB", (64 + t, 64), "red").save(tmp_path / f"{t}.png")

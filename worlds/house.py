@@ -20,6 +20,7 @@ from worlds import sketch
 LANDMARKS = ("sofa", "bed", "piano", "fridge", "toilet", "desk", "television", "stairs", "fireplace")
 SIDE, SPACING = 3, 4.0  # rooms; metres, which is more than the 3 within which a stop succeeds
 WAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))  # clockwise from +y. With this pose they are faces 1 to 4
+SKEW = math.pi / 8  # of the grid, clockwise: half a turn, so that a door that can be walked through is wholly in view
 Room = tuple[int, int]
 
 
@@ -49,7 +50,7 @@ def _build(data: Path, scan: str) -> None:
     graph = [
         {
             "image_id": names[x, y],
-            "pose": [-1, 0, 0, x * SPACING, 0, 0, -1, y * SPACING, 0, -1, 0, 1.5, 0, 0, 0, 1],
+            "pose": _pose(x * SPACING, y * SPACING),
             "included": True,
             "unobstructed": [((x, y), other) in doors for other in rooms],
         }
@@ -58,7 +59,12 @@ def _build(data: Path, scan: str) -> None:
     routes = []
     for i, path in enumerate(path for known in paths for path in known.values() if 2 <= len(path) <= 4):
         facing = rng.randrange(4)
-        route = {"scan": scan, "path_id": i, "path": [names[room] for room in path], "heading": facing * math.pi / 2}
+        route = {
+            "scan": scan,
+            "path_id": i,
+            "path": [names[room] for room in path],
+            "heading": facing * math.pi / 2 + 0.3,
+        }
         routes.append(route | {"instructions": [_instruction(path, facing, names)]})
     for name, content in {f"connectivity/{scan}_connectivity": graph, f"annotations/R2R_{scan}": routes}.items():
         (data / name).parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +77,11 @@ def _build(data: Path, scan: str) -> None:
             beyond = names[x + dx, y + dy] if ((x, y), (x + dx, y + dy)) in doors else None
             strip.paste(_wall(beyond), (i * sketch.SIZE, 0))
         strip.save(skyboxes / f"{names[x, y]}_skybox_small.jpg", quality=90)
+
+
+def _pose(x: float, y: float) -> list[float]:
+    cos, sin = math.cos(SKEW), math.sin(SKEW)
+    return [-cos, 0, -sin, x * cos + y * sin, sin, 0, -cos, y * cos - x * sin, 0, -1, 0, 1.5, 0, 0, 0, 1]
 
 
 def _doors(rooms: list[Room], rng: random.Random) -> list[tuple[Room, Room]]:
