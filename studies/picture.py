@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     view, ranked = step["views"][0], sorted(zip(step["probabilities"], step["candidates"], strict=True), reverse=True)
     panels = {
         "the VLM describes": view["description"],
-        "the LLM asks,\nthe VLM answers": dqa.exchange(view),
+        "questions and answers": dqa.exchange(view),
         "the LLM merges": view["scene"],
         "the policy scores": "\n".join(f"{p:.0%}  {action}" for p, action in ranked[:3]),
     }
