@@ -57,7 +57,7 @@ def faults_of(seen: Any) -> Iterator[str]:
 
 def walk(env: Any, task: str, by_expert: bool, faults: list[str]) -> list[Any]:
     """Plays one episode, and returns what an agent met in it."""
-    rng, seen, met = random.Random(0), env.reset(task), []
+    rng, seen, met = random.Random(0), env.reset(task), list[Any]()
     for _ in range(MAX_STEPS):
         if found := list(faults_of(seen)):
             faults += found

@@ -1,0 +1,1 @@
+"""The shipped adapters, and the script that packs one."""
