@@ -6,9 +6,9 @@ from core.config import ROOT
 SHIPPED = ROOT / "pretrained" / "alfworld"
 
 
-def test_with_no_run_the_shipped_adapter_plays_from_pixels_and_wins():
-    call("evaluate", "--env", "alfworld", "alfworld.games=generated", "--limit", 1, "alfworld.max_steps=15")
-    metrics = document("runs/alfworld/eval/alfworld-generated_eval/metrics.json")
+def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official):
+    call("evaluate", "--env", "alfworld", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15")
+    metrics = document("runs/alfworld/eval/alfworld-held_back/metrics.json")
     assert (metrics["adapter"], metrics["perception"], metrics["wins"]) == (str(SHIPPED), "dqa", 1)
 
 
