@@ -52,6 +52,8 @@ def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
         fix = f"Check that {folder} is whole, and made for it" if folder else "Set policy.lora_targets to its layers"
         raise UserError(f"cannot put LoRA on {name} ({str(error)[:160]}). {fix}.") from None
     if spec.dtype == "auto":
+        if not trained and dtype == torch.float32 and name != cfg.reasoner.name:  # which would need LoRA off
+            model = model.merge_and_unload()
         models.pack(model, trained)
     return model.eval(), tokenizer
 

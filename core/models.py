@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,14 +36,18 @@ def pick_device(name: str = "auto") -> torch.device:
     return torch.device(name)
 
 
+def cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def pick_dtype(name: str, device: torch.device, trained: bool = False) -> torch.dtype:
-    """bfloat16 where the hardware computes in it. It moves log-probs, so a CPU always trains in float32."""
+    """bfloat16 where the hardware computes in it. It moves log-probs, so a policy on a CPU stays float32."""
     if name in ("float32", "bfloat16"):
         return {"float32": torch.float32, "bfloat16": torch.bfloat16}[name]
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and not trained and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = device.type == "cpu" and not trained and cpu_has_bfloat16()
     return torch.bfloat16 if native else torch.float32
 
 
@@ -107,36 +111,43 @@ def embed(name: str, texts: Sequence[str]) -> torch.Tensor:
 
 
 class PackedLinear(torch.nn.Module):
-    """float32 arithmetic over frozen weights stored in float16, which holds a bfloat16 checkpoint all but exactly.
+    """Frozen weights in 16 bits and in the layout of a CPU kernel, which is two to six times as fast.
 
-    Decoding on a CPU waits for memory, so half the bytes in the kernel's own layout is about twice as fast.
+    Where the CPU has bfloat16, the product is in it, and all else stays in the model's dtype. Elsewhere the
+    product is in float32, over float16, which holds a bfloat16 checkpoint all but exactly.
     """
 
     def __init__(self, linear: torch.nn.Linear, trained: bool) -> None:
         super().__init__()
-        prepack = torch.ops.quantized.linear_prepack_fp16
-        self.packed = prepack(linear.weight, linear.bias)
-        self.transposed = prepack(linear.weight.T.contiguous(), None) if trained else None
+        self.product = _packed(linear.weight, linear.bias)
+        self.transposed = _packed(linear.weight.T.contiguous(), None) if trained else None
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return Product.apply(x, self) if x.requires_grad else torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
+        return Product.apply(x, self) if x.requires_grad else self.product(x)
+
+
+def _packed(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
+    if not cpu_has_bfloat16():
+        packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+        return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
+    packed, shift = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16()), None if bias is None else bias.bfloat16()
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x.bfloat16(), packed, shift, "none", [], "").to(x.dtype)
 
 
 class Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, layer: PackedLinear) -> torch.Tensor:
         ctx.transposed = layer.transposed
-        return torch.ops.quantized.linear_dynamic_fp16(x, layer.packed)
+        return layer.product(x)
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return torch.ops.quantized.linear_dynamic_fp16(gradients[0], ctx.transposed), None
+        return ctx.transposed(gradients[0]), None
 
 
 def pack(model: Any, trained: bool = False) -> None:
-    """Speed up a float32 model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
-    on_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
-    if on_x86 and model.dtype == torch.float32 and is_plain(model):
+    """Speed up a model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
+    if model.device.type == "cpu" and torch.backends.quantized.engine == "x86" and is_plain(model):
         for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
             if "lora_" not in name:
                 model.set_submodule(name, PackedLinear(model.get_submodule(name), trained))

@@ -109,7 +109,11 @@ def test_bfloat16_does_not_fool_the_choice_of_path(name, tree):
     assert policy.action_logprobs(model, PROMPTS, ACTIONS)[0].dtype == torch.float32
 
 
-def test_packed_weights_keep_the_scores_and_gradients():
+@pytest.mark.parametrize(("bfloat16", "error"), [(False, 1e-4), (True, 0.03)])
+def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, monkeypatch):
+    if bfloat16 and not models.cpu_has_bfloat16():
+        pytest.skip("this CPU has no bfloat16")
+    monkeypatch.setattr(models, "cpu_has_bfloat16", lambda: bfloat16)
     model = with_lora(build(TREE["llama"]).bfloat16().float())
     scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
     expected = gradient(model, scores)
@@ -117,8 +121,8 @@ def test_packed_weights_keep_the_scores_and_gradients():
     if not any(isinstance(module, models.PackedLinear) for module in model.modules()):
         pytest.skip("weights are packed only on x86")
     packed = policy.action_logprobs(model, PROMPTS, ACTIONS)
-    torch.testing.assert_close(packed, scores, atol=1e-4, rtol=1e-5)
-    assert (gradient(model, packed) - expected).norm() < 1e-4 * expected.norm()
+    torch.testing.assert_close(packed, scores, atol=error, rtol=error / 10)
+    assert (gradient(model, packed) - expected).norm() < error * expected.norm()
 
 
 LLAMA = build(TREE["llama"])
