@@ -130,7 +130,10 @@ def _packed(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.
     if not cpu_has_bfloat16():
         packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
         return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
-    packed, shift = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16()), None if bias is None else bias.bfloat16()
+    packed, shift = (
+        torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16()),
+        None if bias is None else bias.bfloat16(),
+    )
     return lambda x: torch.ops.mkldnn._linear_pointwise(x.bfloat16(), packed, shift, "none", [], "").to(x.dtype)
 
 

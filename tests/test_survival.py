@@ -1,4 +1,4 @@
-"""Hangs, a full disk, Ctrl-C, input past the limits, and --help."""
+"""Hangs, kills, a full disk, Ctrl-C, input past the limits, and --help."""
 
 import errno
 import functools
@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from PIL import Image
 from support import DOORS, Doors, call, command, lines, shell, weights
 
 from core import errors, images, play, records
+from core.config import ROOT
 from core.errors import UserError
 
 SLOW = """
@@ -114,3 +116,26 @@ def test_help_waits_for_no_heavy_import(script, tmp_path):
         (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
     result = shell(script, "--help", env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert result.returncode == 0 and "key=value" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "settings"),
+    [
+        ("train_bc", ["collect.games=6", "bc.batch=2", "bc.save_every=2", "bc.rounds=1", "bc.round_games=2"]),
+        ("train_ppo", ["ppo.init=none", "ppo.updates=6", "ppo.lr=0.003", "perception=blind"]),
+        ("evaluate", ["--adapter", "none", "--limit", "6"]),
+    ],
+)
+def test_kills_at_random_moments_change_no_result(doors, script, settings):
+    """train_bc runs the three stages before it, so they are killed too."""
+    killer = [sys.executable, Path(__file__).with_name("killer.py"), "0", script, *doors, *settings, "batch=1"]
+    forkable = {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    result = subprocess.run(killer, capture_output=True, text=True, env=os.environ | forkable, timeout=600)
+    assert result.returncode == 0 and int(result.stdout.split()[-1]) >= 3, result.stderr[-2000:]
+
+    def files(folder):
+        skipped = ("*.tmp", "*.parts/*", "config.yaml", "*.pt", "metrics.json", "*.html")  # scraps, and what has times
+        found = [path for path in Path(folder).rglob("*") if path.is_file() and not any(map(path.match, skipped))]
+        return {str(path.relative_to(folder)): path.read_bytes() for path in found}
+
+    assert files("killed") == files("whole")
