@@ -39,7 +39,6 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
     """The policy plays further games, and each step records what the `expert` would do.
 
     After a few mistakes the expert takes over, so that a lost policy doesn't fill the file with wandering.
-    `envs` is filled on first use, and kept for the later rounds.
     """
     cfg, target = run.cfg, run.folder / f"round{round_}.jsonl"
 
@@ -52,7 +51,6 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
         return actions
 
     if not target.exists():
-        envs += [] if envs else play.make_envs(cfg, cfg.bc.round_games)
         start = (cfg.collect.games or 0) + (round_ - 1) * cfg.bc.round_games
         order = play.spread(envs[0], play.sample(envs[0], "train", None, cfg.data_seed), cfg.data_seed)
         tasks = list(dict.fromkeys(order[(start + i) % len(order)] for i in range(cfg.bc.round_games)))

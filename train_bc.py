@@ -27,7 +27,7 @@ import perceive
 import policy
 from agent import Agent, Choice
 from core import adapters, estimate, play, records, shards
-from core.config import Config
+from core.config import DESCRIBES, Config
 from core.errors import UserError
 from core.records import Step
 
@@ -100,7 +100,7 @@ def fit(agent: Agent, state: adapters.Progress, cfg: Config, epochs: list[list[E
 def earlier_stages(run: Run) -> list[Any]:
     """What must run to make scenes.jsonl: all that follows the last file there is."""
     stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
-    if run.cfg.perception in ("blind", "oracle", "pixels", "goal_aware"):
+    if run.cfg.perception not in DESCRIBES:
         del stages["described.jsonl"]
     missing: list[Any] = []
     for name, stage in stages.items():
@@ -148,7 +148,7 @@ def main(run: Run | None = None) -> None:
     optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)
     state, rng = adapters.Progress(run.folder, "bc", optimizer), random.Random(cfg.seed)
 
-    envs: list[Any] = []
+    envs = play.make_envs(cfg, bc.round_games) if bc.rounds else []
     epochs = [rng.sample(data, len(data)) for _ in range(bc.epochs)]
     for round_ in range(bc.rounds + 1):
         if round_:  # DAgger: the expert labels states that the policy reaches, and as many old steps are replayed

@@ -17,7 +17,8 @@ from core.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent
 USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
-USES_VLM = (*USES_LLM, "raw", "goal_aware")
+DESCRIBES = (*USES_LLM, "raw")  # those that start from the goal-free description
+USES_VLM = (*DESCRIBES, "goal_aware")
 CHOICES = {
     "device": ("auto", "cuda", "mps", "cpu"),
     "perception": (*USES_VLM, "pixels", "blind", "oracle"),

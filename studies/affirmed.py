@@ -14,7 +14,6 @@ from typing import Any
 
 from alfworld.gen import constants
 
-import policy
 from core import records, stats
 from core.config import Config
 from core.errors import UserError
@@ -63,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for i in progress(perception.mode, None, "batch", over=range(0, len(steps), run.cfg.batch)):
             seen += perception(steps[i : i + run.cfg.batch])
         records.write(run.folder / f"affirmed-{perception.mode}.jsonl", (records.relative(s, run.folder) for s in seen))
-        said[perception.mode] = [affirms(policy.scene_of(step), step["truth"]["object"]) for step in seen]
+        said[perception.mode] = [affirms(step["views"][0]["scene"], step["truth"]["object"]) for step in seen]
 
     lines = []
     for mode, verdicts in said.items():

@@ -12,19 +12,15 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-import transformers
-
 import dqa
 import perceive
-import policy
-from agent import prompt_of
-from core import models, records
+from core import records
 from core.config import Config
 from core.records import Step
 from studies import common
 
 
-def mean_tokens(steps: list[Step], prompt: policy.Prompt, tokenizer: Any) -> float:
+def mean_tokens(steps: list[Step], prompt: Any, tokenizer: Any) -> float:
     games = [list(game) for _, game in itertools.groupby(steps, lambda step: step.get("episode"))]
     texts = [prompt(tokenizer, step, game[:t]) for game in games for t, step in enumerate(game)]
     return statistics.mean(map(len, tokenizer(texts)["input_ids"]))
@@ -32,6 +28,11 @@ def mean_tokens(steps: list[Step], prompt: policy.Prompt, tokenizer: Any) -> flo
 
 def main(argv: Sequence[str] | None = None) -> None:
     run, lines = common.start(__doc__, argv, run=common.RUN), []
+    import transformers  # after --help
+
+    from agent import prompt_of
+    from core import models
+
     for name, path in common.named(run):
         steps, metrics = common.steps(path), records.read_json(path / "metrics.json")
         stages = run.recorded(path if path.is_dir() else path.parent)["stages"].values()

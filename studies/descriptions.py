@@ -15,7 +15,6 @@ from collections.abc import Sequence
 
 import dqa
 import oracles
-import policy
 from core import stats
 from core.errors import UserError
 from core.frozen import Frozen
@@ -76,7 +75,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not (keys := random.Random(run.cfg.data_seed).sample(shared, max(0, min(len(shared), run.args.limit)))):
         raise UserError("these runs have no frame in common. Make each with `dqa.py --input` from one demos.jsonl.")
     truths = [oracles.truth(runs[first][key], "scene") for key in keys]
-    texts = {name: [policy.scene_of(steps[key]) for key in keys] for name, steps in runs.items()}
+    texts = {
+        name: [" ".join(view["scene"] for view in steps[key]["views"]) for key in keys] for name, steps in runs.items()
+    }
 
     lines, (page, axes) = [], common.figure(1, len(metrics), (3 * len(metrics), 3.5))
     for metric, axis in zip(metrics, axes, strict=True):

@@ -9,11 +9,10 @@ import random
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-
-import torch
+from typing import Any
 
 import oracles
-from core import models, play
+from core import play
 from core.errors import UserError
 from core.records import Step
 from perceive import Perception
@@ -30,7 +29,11 @@ def asked(step: Step) -> list[str]:
     return [pair["question"] for view in step["views"] for pair in view.get("qa", [])]
 
 
-def embed(name: str, groups: list[list[str]]) -> torch.Tensor:
+def embed(name: str, groups: list[list[str]]) -> Any:
+    import torch
+
+    from core import models
+
     vectors = models.embed(name, [text for group in groups for text in group])
     return torch.stack([part.mean(0) for part in vectors.split([len(group) for group in groups])])
 
@@ -68,8 +71,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     axis.plot([ours[:, 0], theirs[:, 0]], [ours[:, 1], theirs[:, 1]], color="0.8", linewidth=0.5, zorder=0)
     axis.scatter(*ours.T, s=14, label="generated")
     axis.scatter(*theirs.T, s=14, marker="^", label="oracle")
-    own = torch.cosine_similarity(vectors[: len(steps)], vectors[len(steps) :]).mean()
-    other = torch.cosine_similarity(vectors[: len(steps)], vectors[len(steps) :].roll(1, 0)).mean()
+    generated, oracle = (vectors / vectors.norm(dim=1, keepdim=True)).chunk(2)
+    own, other = ((generated * oracle.roll(shift, 0)).sum(1).mean() for shift in (0, 1))
     axis.set(xticks=[], yticks=[], title=f"{len(steps)} steps; cosine {own:.2f} within a step, {other:.2f} across")
     axis.legend(frameon=False)
     common.save(page, run.folder / "tsne.png")
