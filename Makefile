@@ -13,7 +13,7 @@ demo: .venv/.base
 	$(BIN)/python train_bc.py $(DEMO) --out runs/demo
 	$(BIN)/python train_ppo.py $(DEMO) --out runs/demo
 	$(BIN)/python evaluate.py $(DEMO) --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval
-	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld --limit 2 --out runs/demo/eval/shipped
+	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld --limit 1 --out runs/demo/eval/shipped
 
 test: .venv/.extra-test+served+thor+4bit+studies+eqa
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
