@@ -170,6 +170,7 @@ ppo:
   value_weight: 0.5
   max_grad_norm: 0.5
   target_kl: 0.02       # an update stops early past this
+  keep: best            # best (the weights whose rollout won most) | last. With few episodes, the best is mostly luck
 
 eval:
   allow_mismatch: false # score an adapter under other settings than it was trained with, and record that

@@ -1,7 +1,7 @@
 """PPO on the LoRA policy, with perception live in the rollout (equation 7).
 
 The policy is the softmax of the scores over the candidates. Each update plays whole games, so the
-rollout also measures the weights that played it; ppo/ keeps the trained weights that won most.
+rollout also measures the weights that played it; ppo/ keeps the trained weights that won most, or the last.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter
@@ -194,7 +194,7 @@ def main(run: Run | None = None) -> None:
                 raise UserError(f"no game could be played ({episodes[0].error}). Mend the environment.")
             outcomes = [play.outcome(episode) for episode in episodes]
             result = {"update": update} | stats.summary(outcomes)
-            if update and (not best or result["success_rate"] >= best["success_rate"]):
+            if update and (not best or ppo.keep == "last" or result["success_rate"] >= best["success_rate"]):
                 best = result
                 adapters.save(agent.model, target, cfg, stage="ppo", training=result)
 
@@ -207,7 +207,7 @@ def main(run: Run | None = None) -> None:
             bar.update()
 
     agent.perception.report()
-    say(f"The best adapter, from after {best['update']} updates, is in {target}")
+    say(f"The {ppo.keep} adapter, from after {best['update']} updates, is in {target}")
 
 
 if __name__ == "__main__":

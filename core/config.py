@@ -33,6 +33,7 @@ CHOICES = {
     ),
     "eqa.wording": ("question", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
+    "ppo.keep": ("best", "last"),
 }
 SLOTS = {
     "describe.goal_prompt": ("goal",),

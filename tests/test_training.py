@@ -114,6 +114,15 @@ def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
     assert success("--env", DOORS, "--adapter", "run/ppo") == 1
 
 
+@pytest.mark.parametrize(("keep", "update"), [("best", 1), ("last", 2)])
+def test_ppo_keeps_the_best_weights_or_the_last(doors, monkeypatch, keep, update):
+    rates, summary = iter([0.0, 1.0, 0.5]), train_ppo.stats.summary
+    monkeypatch.setattr(train_ppo.stats, "by_type", lambda outcomes: {})
+    monkeypatch.setattr(train_ppo.stats, "summary", lambda rows: summary(rows) | {"success_rate": next(rates)})
+    call("train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.updates=2", f"ppo.keep={keep}", "--out", "run")
+    assert document("run/ppo/prism.json")["training"]["update"] == update
+
+
 def test_the_adapter_is_standard_peft(doors):
     call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
     cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))
