@@ -183,7 +183,7 @@ coder:                  # the LLM that writes the programs
   key_env: PRISM_API_KEY
 stream:
   system: "You answer questions about a robot's past by writing one short Python function with this API.\n\n{api}"
-  prompt: "Examples:\n\n{examples}\n\nWrite answer(images, actions) for the next question. Reply with code only.\n\n# {question}"
+  prompt: "{question}"
   repair_prompt: "This attempt raised {error}\n{program}\nWrite a corrected one."
   tokens: 112
   examples: 3           # the most similar ones; 12 or more is all of them, in a fixed order

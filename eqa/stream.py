@@ -78,10 +78,10 @@ class Stream:
         return [list(self.examples)[i] for i in (vectors[1:] @ vectors[0]).argsort(descending=True, stable=True)]
 
     def chat(self, question: str, without: str | None) -> Chat:
-        """The API is the system message, which a local model reads only once."""
+        """The examples are earlier turns, the most similar last. In one message, a small model passes over them."""
         kinds = [kind for kind in self.nearest(question) if kind != without][: self.settings.examples]
-        shown = "\n\n".join("# {}\n{}".format(*self.examples[kind]) for kind in reversed(kinds))
-        return dqa.chat(self.system, self.settings.prompt, [], examples=shown, question=question)
+        shown = [dict(zip(("question", "reply"), self.examples[kind], strict=True)) for kind in reversed(kinds)]
+        return dqa.chat(self.system, self.settings.prompt, shown, question=question)
 
     def __call__(
         self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]

@@ -197,8 +197,9 @@ def test_one_program_serves_many_objects_and_is_repaired_once_without_seeing_the
 
 
 def test_the_most_similar_examples_are_shown_with_the_nearest_last():
-    prompt = stream.Stream(config.load()[0]).chat("Is the thing1 open or closed?", None)[-1]["content"]
-    assert prompt.count("def answer") == 3 and "get_object_state" in prompt.split("def answer")[-1]
+    chat = stream.Stream(config.load()[0]).chat("Is the thing1 open or closed?", None)
+    shown = [message["content"] for message in chat if message["role"] == "assistant"]
+    assert len(shown) == 3 and "get_object_state" in shown[-1]
 
 
 def test_a_finished_run_can_be_asked_about_its_last_action(monkeypatch, capsys):
