@@ -94,7 +94,8 @@ def rollout(
 
     for episode in episodes:
         trail = episode.notes.get("trail", [])
-        rewards = [step["reward"] for step in episode.steps] + [0.0] * (len(trail) - len(episode.steps))  # a crash
+        rewards = [step["reward"] - ppo.failure_cost * (not step["worked"]) for step in episode.steps]
+        rewards += [0.0] * (len(trail) - len(rewards))  # a crash
         values, last_value = [sample.value for sample in trail], episode.notes.get("last_value", 0.0)
         for sample, advantage in zip(trail, gae(rewards, values, last_value, ppo.gamma, ppo.gae_lambda), strict=True):
             sample.advantage, sample.target = advantage, advantage + sample.value
