@@ -53,15 +53,12 @@ class LocalLLM:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
 
     def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
-        """The prefix is all that comes before the text of the last message."""
-        prefixes, suffixes = [], []
-        for chat in chats:
-            tokens = self.encode(self.render(chat))
-            blank = self.encode(self.render([*chat[:-1], chat[-1] | {"content": ""}]))
-            shared = max(1, len(os.path.commonprefix([tokens[:-1], blank])))
-            prefixes.append(tuple(tokens[:shared]))
-            suffixes.append(tokens[shared:])
-        return decoder.read(prefixes, lambda new: [decoder.embed(tokens) for tokens in new]), suffixes
+        """The prefix is what all the chats have in common before the text of their last message."""
+        rows = [self.encode(self.render(chat)) for chat in chats]
+        blanks = [self.encode(self.render([*chat[:-1], chat[-1] | {"content": ""}])) for chat in chats]
+        shared = max(1, len(os.path.commonprefix([*(row[:-1] for row in rows), *blanks])))
+        prefixes = decoder.read([tuple(row[:shared]) for row in rows], lambda new: list(map(decoder.embed, new)))
+        return prefixes, [row[shared:] for row in rows]
 
     def inputs(self, chats: list[Chat]) -> Any:
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
