@@ -51,10 +51,13 @@ class SceneObjectAPI:
     def get_object_state(self, states: list[str]) -> str:
         """Looks at the picture to choose one of the states."""
         _used.append(self.timestep)
-        question = f"Which word describes the {self.obj_type} here: {' or '.join(states)}?"
-        words = _look(self.timestep, self.box, question)
-        named = [state for word in words for state in states if word == state.lower().split()[0]]
-        return named[0] if named else max(states, key=self.verify_property)
+        choice = f"Which word describes the {self.obj_type} here: {' or '.join(states)}?"
+        for question in (f"Describe the {self.obj_type} in a few words.", choice):  # options sway a small VLM
+            words = _look(self.timestep, self.box, question)
+            named = [state for word in words for state in states if word == state.lower().split()[0]]
+            if named:
+                return named[0]
+        return max(states, key=self.verify_property)
 
 
 class RGBDImageAPI:

@@ -6,7 +6,7 @@ did_you_do:
     def answer(images, actions):
         return len(get_actions("{verb}", "{a}")) > 0
 did_you_do_a_before_b:
-  example: {verb: pick up, a: statue, second_verb: put down, second_verb_past: put down, b: watch}
+  example: {verb: heat, a: egg, second_verb: clean, second_verb_past: cleaned, b: pan}
   program: |
     def answer(images, actions):
         one = get_actions("{verb}", "{a}")[0]
