@@ -89,6 +89,7 @@ class AlfWorld:
             self.engine.start(games.load(self.data, task))
         wanted, (appliance, *_) = games.parse(task), TREATMENTS.get(self.task_type(task), [""])
         self.needs = [name.lower() for name in dict.fromkeys([wanted.object, appliance, wanted.target.lower()]) if name]
+        self.task = wanted
         self.receptacles = [name for name, *_ in self.engine.facts("receptacleatlocation")]
         self.t, self.facing, self.held = 0, "", ""
         self.opened: set[str] = set()  # by the agent
@@ -185,6 +186,15 @@ class AlfWorld:
         here = sorted({*self.engine.in_view(self.facing), *self.moved})
         return [thing for thing in here if self.moved.get(thing, self.facing) == self.facing]
 
+    def _subgoals(self) -> int:
+        """One each for taking, treating and delivering an object of the goal, less one while another is held."""
+        kind, thing, counts = games.TASK_TYPES[self.task.type], self.task.object.lower(), []
+        for name, place in self.moved.items():
+            treated = kind in TREATMENTS and (name,) in self.engine.facts(TREATMENTS[kind][1])
+            delivered = type_of(place) == self.task.target.lower() and (treated or kind not in TREATMENTS)
+            counts += [treated + (2 if delivered else not place)] * (type_of(name) == thing)
+        return sum(sorted(counts)[-2 if kind == "pick2" else -1 :]) - (type_of(self.held) not in ("", thing))
+
     def _position(self, name: str) -> list[float]:
         """Of the faced receptacle, or of what is there or in the hand."""
         if self.view == "thor":
@@ -222,7 +232,7 @@ class AlfWorld:
         door = {None: "", True: "open ", False: "closed "}[is_open]
         scene = f"{door}{facing or 'room'}: {', '.join(sorted(set(visible))) or 'nothing'}."
         truth = {"text": self.engine.text, "scene": scene + f" Holding {held}." * bool(held), "needs": self.needs}
-        truth |= {"facing": facing, "open": is_open, "visible": visible, "held": held}
+        truth |= {"facing": facing, "open": is_open, "visible": visible, "held": held, "subgoals": self._subgoals()}
         if self.view == "thor":
             view = {"image": self.engine.frame(), "depth": self.engine.depth()}
         else:

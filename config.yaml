@@ -164,6 +164,7 @@ ppo:
   value_lr: 1.0e-3
   value_warmup: 1       # updates during which the value loss moves only the value head
   clip: 0.1
+  subgoal_reward: 0.0   # added to the reward for taking, treating or delivering the right object
   failure_cost: 0.0     # taken from the reward of an action that did nothing
   gamma: 0.99
   gae_lambda: 0.95

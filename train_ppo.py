@@ -64,6 +64,15 @@ def gae(rewards: list[float], values: list[float], last_value: float, gamma: flo
     return advantages[::-1]
 
 
+def shaped(episode: play.Episode, ppo: Config) -> list[float]:
+    """Each step's reward. A subgoal that is undone is paid back, so going round in circles earns nothing."""
+    met = [step.get("truth", {}).get("subgoals", 0) for step in [*episode.steps, episode.now]]
+    return [
+        step["reward"] + ppo.subgoal_reward * (met[t + 1] - met[t]) - ppo.failure_cost * (not step["worked"])
+        for t, step in enumerate(episode.steps)
+    ]
+
+
 @torch.no_grad()
 def rollout(
     actor: ActorCritic, envs: list[Any], tasks: list[str], ppo: Config, rng: random.Random
@@ -94,8 +103,7 @@ def rollout(
 
     for episode in episodes:
         trail = episode.notes.get("trail", [])
-        rewards = [step["reward"] - ppo.failure_cost * (not step["worked"]) for step in episode.steps]
-        rewards += [0.0] * (len(trail) - len(rewards))  # a crash
+        rewards = shaped(episode, ppo) + [0.0] * (len(trail) - len(episode.steps))  # a crash
         values, last_value = [sample.value for sample in trail], episode.notes.get("last_value", 0.0)
         for sample, advantage in zip(trail, gae(rewards, values, last_value, ppo.gamma, ppo.gae_lambda), strict=True):
             sample.advantage, sample.target = advantage, advantage + sample.value

@@ -42,6 +42,21 @@ def edit_games(monkeypatch, part, edit):
     monkeypatch.setattr(games, "load", lambda *game: load(*game) | {part: edit(load(*game)[part])})
 
 
+def test_subgoals_rise_along_the_experts_path_and_fall_when_undone(env):
+    totals = {}
+    for task in env.tasks("generated_eval")[:6]:
+        seen = env.reset(task)
+        while not seen["won"]:
+            before, action = seen["truth"]["subgoals"], env.expert()
+            seen, verb = env.step(action), action.split()[0]
+            assert seen["truth"]["subgoals"] - before == (verb in ("take", "put", "clean", "heat", "cool"))
+            if verb == "take" and not before and env.task_type(task) == "heat":
+                assert env.step(action.replace("take", "put"))["truth"]["subgoals"] == 0
+                seen = env.step(action)
+        totals[env.task_type(task)] = seen["truth"]["subgoals"]
+    assert totals == {"pick": 2, "look": 1, "clean": 3, "heat": 3, "cool": 3, "pick2": 4}
+
+
 def test_generated_games_cover_six_types_and_can_be_won(env):
     tasks = env.tasks("generated_eval")[:18]
     assert {env.task_type(task) for task in tasks} == {"pick", "look", "clean", "heat", "cool", "pick2"}

@@ -52,17 +52,18 @@ def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
     assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
 
 
-def test_only_an_action_that_did_nothing_pays_the_failure_cost(toy_models):
+def test_a_rollout_pays_for_subgoals_and_charges_for_failures(toy_models):
     class Stuck(Doors):
         def observe(self, action):
-            return super().observe(action) | {"worked": self.t != 2}
+            return super().observe(action) | {"worked": self.t != 2, "truth": {"subgoals": [0, 2, 2, 1][self.t]}}
 
-    cfg, _ = config.load(overrides=[*toy_models, "perception=blind", "ppo.failure_cost=0.25", "ppo.gamma=0.5"])
+    settings = ["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", "ppo.gamma=0"]
+    cfg, _ = config.load(overrides=[*toy_models, "perception=blind", *settings])
     agent = agent_for(cfg)
     actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
     actor.forward = lambda group: ([torch.tensor([0.0, 0.0, 1.0]).log()], torch.zeros(1))
     groups, _ = train_ppo.rollout(actor, [Stuck()], ["train-0"], cfg.ppo, random.Random(0))
-    assert [sample.target for (sample,) in groups] == pytest.approx([-0.25 * 0.5 * 0.95, -0.25, 0])
+    assert [sample.target for (sample,) in groups] == pytest.approx([0.2, -0.25, -0.1])
 
 
 @pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
