@@ -52,7 +52,7 @@ class SceneObjectAPI:
         """Looks at the picture to choose one of the states."""
         _used.append(self.timestep)
         choice = f"Which word describes the {self.obj_type} here: {' or '.join(states)}?"
-        for question in (f"Describe the {self.obj_type} in a few words.", choice):  # options sway a small VLM
+        for question in (f"What is the state of the {self.obj_type}?", choice):  # options sway a small VLM
             words = _look(self.timestep, self.box, question)
             named = [state for word in words for state in states if word == state.lower().split()[0]]
             if named:
