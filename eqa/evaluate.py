@@ -87,7 +87,7 @@ def elsewhere(run: Run, folder: Path) -> Run:
     return other
 
 
-def load_agent(run: Run, stack: ExitStack) -> Agent:
+def load_agent(run: Run, stack: ExitStack, coming: Sequence[Question]) -> Agent:
     cfg, name = run.cfg, run.args.agent
     if name in ("text", "captions"):
         return baselines.Text(cfg, captions=name == "captions")
@@ -103,15 +103,16 @@ def load_agent(run: Run, stack: ExitStack) -> Agent:
         return lambda steps, questions: [{"given": commonest.get(q["type"])} for q in questions]
 
     box, writer = stack.enter_context(sandbox.Sandbox(cfg)), stream.Stream(cfg)
+    hidden = {kind: None if cfg.eqa.own_examples else kind for kind in TYPES}
+    if name == "stream":
+        writer.draft([(q["asked"], hidden[q["type"]]) for q in coming])
 
     def programs(steps: Sequence[Step], questions: Sequence[Question]) -> list[dict[str, Any]]:
         if name == "reference":
             texts = [stream.PROGRAMS[q["type"]]["program"].format(**q["slots"]) for q in questions]
             done = [(text, box.run(text, steps, q["t"])) for text, q in zip(texts, questions, strict=True)]
         else:
-            done = writer(
-                box, steps, [(q["asked"], q["t"], None if cfg.eqa.own_examples else q["type"]) for q in questions]
-            )
+            done = writer(box, steps, [(q["asked"], q["t"], hidden[q["type"]]) for q in questions])
         return [
             {"program": text, "error": result.error, "given": in_form(result.value, TYPES[q["type"]]["form"])}
             for q, (text, result) in zip(questions, done, strict=True)
@@ -150,7 +151,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not (run.folder / "metrics.json").exists():
         shards, played = Shards(run.folder / "metrics.json"), memory.episodes(file.parent / questions[0]["from"])
         with ExitStack() as stack, progress(args.agent, len(by_episode), "trajectory", len(shards.done)) as bar:
-            agent = load_agent(run, stack)
+            agent = load_agent(run, stack, [q for _, mine in shards.todo(by_episode.values()) for q in mine])
             for i, steps in shards.todo(steps for steps in played if steps[0]["episode"] in by_episode):
                 mine = by_episode[steps[0]["episode"]]
                 rows = [q | row for q, row in zip(mine, agent(steps, mine), strict=True)]

@@ -19,7 +19,7 @@ from core.config import Config
 from core.errors import UserError
 from core.frozen import Frozen
 from core.records import Chat, Step
-from core.run import Run, say
+from core.run import Run, progress, say
 from eqa import memory, sandbox
 from eqa.quest import TYPES
 
@@ -76,6 +76,14 @@ class Stream:
 
         vectors = models.embed(self.settings.embedder, [question, *(text for text, _ in self.examples.values())])
         return [list(self.examples)[i] for i in (vectors[1:] @ vectors[0]).argsort(descending=True, stable=True)]
+
+    def draft(self, asked: Sequence[tuple[str, str | None]]) -> None:
+        """Fills the cache in full batches. After the first trajectory, too few questions are new to fill one."""
+        if self.settings.reuse:
+            distinct = list(dict.fromkeys((abstracted(question)[0], without) for question, without in asked))
+            size = self.llm.cfg.batch
+            for i in progress("programs", None, "batch", leave=False, over=range(0, len(distinct), size)):
+                self.llm([self.chat(*each) for each in distinct[i : i + size]], self.settings.tokens)
 
     def chat(self, question: str, without: str | None) -> Chat:
         """The examples are earlier turns, the most similar last. In one message, a small model passes over them."""

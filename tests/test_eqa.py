@@ -196,6 +196,16 @@ def test_one_program_serves_many_objects_and_is_repaired_once_without_seeing_the
     assert "mug 1" not in "".join(heard) and "Have you seen" not in heard[0] and "Did you open" in heard[0]
 
 
+def test_drafted_programs_are_not_written_again(box):
+    writer, batches = stream.Stream(config.load(overrides=[ALL_EXAMPLES, "cache=null", "batch=2"])[0]), []
+    writer.llm.identity = ["coder"]
+    writer.llm.model = lambda chats, n: batches.append(len(chats)) or [program("return True")] * len(chats)
+    questions = ["Is there a pen?", "Is there a mug?", "What now?", "Where is the safe?"]
+    writer.draft([(question, None) for question in questions])
+    answers = [writer(box, story(), [(question, 2, None)])[0][1].value for question in questions]
+    assert batches == [2, 1] and answers == [True] * 4
+
+
 def test_the_most_similar_examples_are_shown_with_the_nearest_last():
     chat = stream.Stream(config.load()[0]).chat("Is the thing1 open or closed?", None)
     shown = [message["content"] for message in chat if message["role"] == "assistant"]
