@@ -207,7 +207,7 @@ baselines:
   video_prompt: "These are a robot's views in order, and the last is the present. {question} Answer with {form}."
   tokens: 64
 eqa:
-  wording: question     # question (the templates) | reworded
+  wording: question     # question (the templates) | practice (paraphrases to tune on) | reworded (others, to test on)
   own_examples: true    # false hides the example of each question's own type
   sample: 0             # score only a seeded sample of this many questions; 0 is all
 

@@ -31,7 +31,7 @@ CHOICES = {
     **dict.fromkeys(
         ("vlm.dtype", "reasoner.dtype", "policy.dtype", "coder.dtype"), ("auto", "float32", "bfloat16", "4bit")
     ),
-    "eqa.wording": ("question", "reworded"),
+    "eqa.wording": ("question", "practice", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
     "ppo.keep": ("best", "last"),
 }

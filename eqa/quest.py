@@ -113,6 +113,7 @@ def questions(steps: Sequence[Step], count: int, seed: int, given: Counter[Any])
                 slots, answer = case
                 given[kind, str(answer)] += " or " in about["form"]
                 texts = {"question": about["template"], "reworded": rng.choice(about["reworded"])}
+                texts["practice"] = about["practice"][t % len(about["practice"])]
                 about_it = {"episode": steps[0]["episode"], "t": t, "type": kind, "slots": slots, "answer": answer}
                 yield about_it | {key: text.format(**slots) for key, text in texts.items()}
             if len(asked) == count:

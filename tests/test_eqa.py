@@ -1,5 +1,6 @@
 import ast
 import copy
+import difflib
 import itertools
 import json
 import re
@@ -111,6 +112,12 @@ def test_quest_has_all_types_balanced_answers_and_trajectories_that_fail(made):
         ast.unparse(n) for n in ast.parse((ROOT / "eqa/quest.py").read_text()).body if "Import" in type(n).__name__
     ]
     assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes"]
+
+
+def test_no_practice_wording_is_close_to_a_test_wording():
+    for about in quest.TYPES.values():
+        for practice, test in itertools.product(about["practice"], about["reworded"]):
+            assert difflib.SequenceMatcher(None, practice.lower(), test.lower()).ratio() <= 0.7
 
 
 def test_old_trajectories_are_not_reused_under_other_settings(made):
