@@ -13,7 +13,7 @@ ASKED = re.compile(r"do you see (?:an? |any |the |some )?(.+?)(?: in (?:the|this
 
 def truth(step: Step, key: str) -> Any:
     if key not in step.get("truth", {}):
-        raise UserError(f"this oracle setting reads truth.{key}, which these steps lack. Use perception=dqa.")
+        raise UserError(f"this reads the simulator's truth.{key}, which these steps lack. Collect ALFWorld games anew.")
     return step["truth"][key]
 
 

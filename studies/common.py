@@ -62,7 +62,11 @@ def task_type(env: Any, step: Step) -> str:
 
 def distinct(all_steps: Iterable[Step]) -> dict[tuple[str, ...], Step]:
     """One step for each goal and picture: an agent that stands still would otherwise count many times."""
-    return {(s["goal"], *(Path(view.get("image") or view["scene"]).name for view in s["views"])): s for s in all_steps}
+
+    def picture(view: dict[str, Any]) -> str:  # with no frame, the description is what runs have in common
+        return Path(view["image"]).name if view.get("image") else view.get("description", view["scene"])
+
+    return {(step["goal"], *map(picture, step["views"])): step for step in all_steps}
 
 
 def sign_test(wins: int, losses: int) -> float:

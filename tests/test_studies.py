@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from support import call
 
 from core import records, stats
+from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
 from studies import affirmed, answers, costs, descriptions, questions, tables
@@ -53,6 +55,13 @@ def perceived(name, scene):
 
 def read(name):
     return Path("runs/studies", name).read_text()
+
+
+def test_runs_with_no_frames_are_paired_by_their_descriptions():
+    shipped = ROOT / "pretrained/alfworld/scenes.jsonl.gz"
+    call("dqa", "--input", shipped, "perception=raw", "--out", "raw")
+    descriptions.main(["--run", f"dqa={shipped}", "--run", "raw", "--metrics", "rouge", "--limit", "200"])
+    assert read("descriptions.md").startswith("| 200 frames |")
 
 
 def test_tables_give_the_spread_over_seeds_and_paired_differences():
