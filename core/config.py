@@ -41,11 +41,11 @@ SLOTS = {
     "dqa.answer_prompt": ("question",),
     "dqa.merge_prompt": ("description", "qa"),
     "stream.system": ("api",),
-    "stream.prompt": ("examples", "question"),
+    "stream.prompt": ("question",),
     "stream.repair_prompt": ("program", "error"),
     "baselines.text_prompt": ("history", "question", "form"),
     "baselines.video_prompt": ("question", "form"),
-    "policy.prompt": ("goal", "history", "scene"),
+    "policy.prompt": ("goal", "history", "scene", "tally"),
 }
 MAY_BE_NULL = (
     "cache",
