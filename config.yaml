@@ -134,7 +134,7 @@ policy:
   lora_rank: 8
   lora_alpha: 16
   lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
-  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"   # it may also have {tally}: how often each thing was done
+  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
   history: 2            # past transitions in the prompt
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
   done: 4               # things done that the memory lists
