@@ -36,7 +36,8 @@ def steps(made):
 
 @pytest.fixture(scope="module")
 def box():
-    with sandbox.Sandbox(config.load(overrides=["sandbox.seconds=1", "sandbox.looks=2"])[0]) as box:
+    limits = ["sandbox.seconds=2", "sandbox.megabytes=32", "sandbox.looks=2"]  # memory runs out long before time does
+    with sandbox.Sandbox(config.load(overrides=limits)[0]) as box:
         yield box
 
 
