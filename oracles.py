@@ -13,7 +13,7 @@ ASKED = re.compile(r"do you see (?:an? |any |the |some )?(.+?)(?: in (?:the|this
 
 def truth(step: Step, key: str) -> Any:
     if key not in step.get("truth", {}):
-        raise UserError(f"this reads the simulator's truth.{key}, which these steps lack. Collect ALFWorld games anew.")
+        raise UserError(f"these steps lack truth.{key}. Collect them from ALFWorld, or play with perception=dqa.")
     return step["truth"][key]
 
 
