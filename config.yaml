@@ -186,11 +186,11 @@ coder:                  # the LLM that writes the programs
 stream:
   system: "You answer questions about a robot's past by writing one short Python function with this API.\n\n{api}"
   prompt: "{question}"
-  repair_prompt: "This attempt raised {error}\n{program}\nWrite a corrected one."
+  repair_prompt: "This attempt failed ({error})\n{program}\nWrite a corrected one."
   tokens: 112
   examples: 3           # the most similar ones; 12 or more is all of them, in a fixed order
   embedder: sentence-transformers/all-MiniLM-L6-v2
-  repairs: 1            # further attempts after an error
+  repairs: 1            # further attempts after an error, no answer, or a program that ignores a named object
   reuse: true           # ask about `thing1` in place of `mug`, so that one program serves every object
 sandbox:                # for one program
   seconds: 5.0

@@ -23,10 +23,13 @@ class SceneObjectAPI:
 
     def __init__(self, record: Any, timestep: int) -> None:
         self.id, self.obj_type, self.position, self.box, self.is_receptacle, self.in_hand = record
-        self.timestep = timestep
+        self.position, self.timestep = list(self.position), timestep  # a list of its own, for _grounded
 
     def __repr__(self) -> str:
         return self.id
+
+    def get_position(self) -> list[float]:  # not described, but a common guess
+        return self.position
 
     def get_receptacle(self) -> "SceneObjectAPI | None":
         """What it was in or on."""
@@ -91,6 +94,10 @@ class ActionAPI:
     def __init__(self, record: Any) -> None:
         self.timestep, self.action_type = record[0], record[1]
         self.obj = SceneObjectAPI(record[2], self.timestep)
+        self.position = self.obj.position  # not described, but a common guess
+
+    def get_position(self) -> list[float]:  # likewise
+        return self.position
 
 
 def get_all_objects_images(obj_type: str) -> list[RGBDImageAPI]:
@@ -139,6 +146,9 @@ def _squared_distance(a: SceneObjectAPI, b: SceneObjectAPI) -> float:
 
 def _grounded(value: Any) -> Any:
     """A program's result as plain data, in which each object has its id, position and step."""
+    if isinstance(value, list) and len(value) == 3 and isinstance(value[0], (int, float)):  # whose position is it?
+        known = [obj for image in _images for obj in image.objects] + [action.obj for action in _actions]
+        value = next([obj for obj in known if obj.position is value], value)
     if isinstance(value, (list, tuple, set)):
         return [_grounded(each) for each in value]
     if isinstance(value, ActionAPI):

@@ -7,7 +7,7 @@ It prints the answer, the program, and the frames that the answer rests on.
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ from eqa.quest import TYPES
 PROGRAMS = yaml.safe_load(Path(__file__).with_name("programs.yaml").read_bytes())
 NOUNS = sorted({*constants.OBJECTS, *constants.RECEPTACLES}, key=lambda noun: (-len(noun), noun))
 NOUN = re.compile(r"\b(" + "|".join(re.sub(r"(?<=[a-z])(?=[A-Z])", " ?", noun) for noun in NOUNS) + r")s?\b", re.I)
+PLACES = {noun.lower() for noun in {*constants.RECEPTACLES} - {*constants.MOVABLE_RECEPTACLES}}
+STAND_INS = ["mug", "pen", "bowl"], ["shelf", "cabinet", "desk"]
 OPTIONS: dict[str, dict[str, Any]] = {
     "question": {"help": "in quotes"},
     "--run": {"metavar": "DIR", "required": True, "help": "a run's or an evaluation's folder"},
@@ -40,11 +42,20 @@ def example(kind: str) -> tuple[str, str]:
     return (entry.get("question") or TYPES[kind]["template"]).format(**slots), entry["program"].format(**slots).strip()
 
 
-def abstracted(question: str) -> tuple[str, dict[str, str]]:
-    """So that one program serves many, "Is the mug on the coffee table?" becomes "Is the thing1 on the thing2?"."""
+def abstracted(question: str, natural: bool = False) -> tuple[str, dict[str, str]]:
+    """So that one program serves many, "Is the egg on the coffee table?" becomes "Is the thing1 on the thing2?".
+
+    If `natural`, it becomes "Is the mug on the shelf?", which still tells a place from a thing.
+    """
     names: dict[str, str] = {}
-    text = NOUN.sub(lambda m: names.setdefault(m[1].lower().replace(" ", ""), f"thing{len(names) + 1}"), question)
-    return text, names
+    things, places = (iter(nouns * natural) for nouns in STAND_INS)
+
+    def slot(match: re.Match[str]) -> str:
+        if (noun := match[1].lower().replace(" ", "")) not in names:
+            names[noun] = next(places if noun in PLACES else things, f"thing{len(names) + 1}")
+        return names[noun]
+
+    return NOUN.sub(slot, question), names
 
 
 def swapped(program: str, words: dict[str, str]) -> str:
@@ -58,23 +69,38 @@ def code_in(reply: str) -> str:
     return (match[0] if match else reply).strip()
 
 
+def fault(program: str, result: sandbox.Result, nouns: Iterable[str]) -> str | None:
+    """Why to try again, in words that quote no data."""
+    if result.error:
+        return result.error if result.error.startswith(sandbox.ABOUT_CODE) else result.error.split(":")[0]
+    if result.value is None:
+        return "it returned None"
+    return "it ignored an object in the question" if any(noun not in program for noun in nouns) else None
+
+
 class Stream:
     def __init__(self, cfg: Config) -> None:
         self.settings, self.llm = cfg.stream, Frozen(cfg, "coder")
-        self.system, self.examples = self.settings.system.format(api=sandbox.described()), {}
-        for kind in PROGRAMS:
-            question, program = example(kind)
-            text, names = abstracted(question) if self.settings.reuse else (question, {})
-            self.examples[kind] = text, swapped(program, names)
+        self.system = self.settings.system.format(api=sandbox.described())
+        self.examples = {kind: example(kind) for kind in PROGRAMS}
         self.nearest = functools.cache(self._nearest)
 
-    def _nearest(self, question: str) -> list[str]:
+    def general(self, question: str, natural: bool = False) -> tuple[str, dict[str, str]]:
+        return abstracted(question, natural) if self.settings.reuse else (question, {})
+
+    def shown(self, kind: str, natural: bool) -> dict[str, str]:
+        question, program = self.examples[kind]
+        text, names = (question, {}) if natural else self.general(question)
+        return {"question": text, "reply": swapped(program, names)}
+
+    def _nearest(self, question: str, natural: bool) -> list[str]:
         """The kinds of example, the most similar first."""
         if self.settings.examples >= len(self.examples):
             return list(self.examples)
         from core import models
 
-        vectors = models.embed(self.settings.embedder, [question, *(text for text, _ in self.examples.values())])
+        texts = [self.shown(kind, natural)["question"] for kind in self.examples]
+        vectors = models.embed(self.settings.embedder, [question, *texts])
         return [list(self.examples)[i] for i in (vectors[1:] @ vectors[0]).argsort(descending=True, stable=True)]
 
     def draft(self, asked: Sequence[tuple[str, str | None]]) -> None:
@@ -85,29 +111,33 @@ class Stream:
             for i in progress("programs", None, "batch", leave=False, over=range(0, len(distinct), size)):
                 self.llm([self.chat(*each) for each in distinct[i : i + size]], self.settings.tokens)
 
-    def chat(self, question: str, without: str | None) -> Chat:
+    def chat(self, question: str, without: str | None, natural: bool = False, complaint: str = "") -> Chat:
         """The examples are earlier turns, the most similar last. In one message, a small model passes over them."""
-        kinds = [kind for kind in self.nearest(question) if kind != without][: self.settings.examples]
-        shown = [dict(zip(("question", "reply"), self.examples[kind], strict=True)) for kind in reversed(kinds)]
-        return dqa.chat(self.system, self.settings.prompt, shown, question=question)
+        kinds = [kind for kind in self.nearest(question, natural) if kind != without][: self.settings.examples]
+        shown = [self.shown(kind, natural) for kind in reversed(kinds)]
+        return dqa.chat(self.system, self.settings.prompt, shown, question=f"{question}\n\n{complaint}".strip())
 
     def __call__(
         self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]
     ) -> list[tuple[str, sandbox.Result]]:
-        """A program and its result for each (question, step, kind of example to leave out)."""
-        pairs = [abstracted(question) if self.settings.reuse else (question, {}) for question, _, _ in asked]
-        chats = {i: self.chat(pairs[i][0], without) for i, (_, _, without) in enumerate(asked)}
-        done = {}
-        for _ in range(self.settings.repairs + 1):
-            replies = self.llm(list(chats.values()), self.settings.tokens) if chats else []
-            for i, reply in zip(list(chats), replies, strict=True):
-                program = swapped(code_in(reply), {slot: noun for noun, slot in pairs[i][1].items()})
-                done[i] = program, (result := box.run(program, steps, asked[i][1]))
-                chat = chats.pop(i)
-                if result.error:  # another kind of message could quote the data
-                    error = result.error if result.error.startswith(sandbox.ABOUT_CODE) else result.error.split(":")[0]
-                    again = self.settings.repair_prompt.format(program=code_in(reply), error=error)
-                    chats[i] = [*chat[:-1], chat[-1] | {"content": f"{chat[-1]['content']}\n\n{again}"}]
+        """A program and its result for each (question, step, kind of example to leave out).
+
+        A repair asks afresh in natural nouns. It quotes the failure only if those words were tried, since a small
+        model tends to repeat a program that it is shown.
+        """
+        todo, done = dict.fromkeys(range(len(asked)), ("", "")), dict[int, tuple[str, sandbox.Result]]()
+        for attempt in range(self.settings.repairs + 1):
+            pairs, chats = {i: self.general(asked[i][0], attempt > 0) for i in todo}, []
+            for i, (text, _) in pairs.items():
+                tried, complaint = todo.pop(i)
+                chats.append(self.chat(text, asked[i][2], attempt > 0, complaint if text == tried else ""))
+            for (i, (text, names)), reply in zip(pairs.items(), self.llm(chats, self.settings.tokens), strict=True):
+                program = swapped(code_in(reply), {slot: noun for noun, slot in names.items()})
+                result = box.run(program, steps, asked[i][1])
+                if i not in done or not result.error or done[i][1].error:  # a doubtful answer beats none
+                    done[i] = program, result
+                if error := fault(program, result, names):
+                    todo[i] = text, self.settings.repair_prompt.format(program=code_in(reply), error=error)
         return [done[i] for i in range(len(asked))]
 
 

@@ -192,22 +192,59 @@ def test_one_program_serves_many_objects_and_is_repaired_once_without_seeing_the
 
     def coder(self, chats, n):
         heard.extend(json.dumps(chat) for chat in chats)
-        good, bad = 'return get_last_seen("thing1")', "return {}[images[0].objects[1].id]"
-        return [f"Sure:\n```python\n{program(good if 'raised' in c[-1]['content'] else bad)}```\nDone." for c in chats]
+        bodies = ['return get_last_seen("mug")', "return {}[images[0].objects[1].id]"]
+        return [f"Sure:\n```python\n{program(bodies['thing1' in c[-1]['content']])}```\nDone." for c in chats]
 
     monkeypatch.setattr(Frozen, "__call__", coder)
-    asked = [(f"Where is the {name}?", 2, "have_seen") for name in ("pen", "Safe", "alarm clock")]
-    pen, safe, clock = stream.Stream(config.load(overrides=[ALL_EXAMPLES])[0])(box, story(), asked)
+    asked = [(f"Where is the {name}?", 2, "have_seen") for name in ("pen", "Mug", "alarm clock")]
+    pen, mug, clock = stream.Stream(config.load(overrides=[ALL_EXAMPLES])[0])(box, story(), asked)
     assert '"pen"' in pen[0] and stream.spoken(pen[1].value).startswith("pen 1 at shelf 1") and pen[1].steps == [1]
-    assert safe[1].value["id"] == "safe 1" and '"alarmclock"' in clock[0] and clock[1].error.startswith("IndexError")
-    assert len(heard) == 6 and len(set(heard)) == 2 and "KeyError" in heard[-1]
+    assert mug[1].value["id"] == "mug 1" and '"alarmclock"' in clock[0] and clock[1].error.startswith("IndexError")
+    assert len(heard) == 6 and len(set(heard)) == 2
     assert "mug 1" not in "".join(heard) and "Have you seen" not in heard[0] and "Did you open" in heard[0]
+
+
+def answered(box, monkeypatch, question, bodies, *settings):
+    """The result, and the last message of each request, when the coder writes these programs in turn."""
+    heard, replies = [], map(program, bodies)
+
+    def coder(self, chats, n):
+        heard.extend(chat[-1]["content"] for chat in chats)
+        return [next(replies) for _ in chats]
+
+    monkeypatch.setattr(Frozen, "__call__", coder)
+    writer = stream.Stream(config.load(overrides=[ALL_EXAMPLES, *settings])[0])
+    return writer(box, story(), [(question, 2, None)])[0][1], heard
+
+
+@pytest.mark.parametrize("first", ["return 1 / 0", 'get_last_seen("thing1")', "return True"])
+def test_an_error_no_answer_or_an_ignored_object_is_asked_again_in_natural_nouns(box, monkeypatch, first):
+    result, heard = answered(box, monkeypatch, "Is the pen in the safe?", [first, 'return "mug" + " " + "shelf"'])
+    assert heard == ["Is the thing1 in the thing2?", "Is the mug in the shelf?"] and result.value == "pen safe"
+
+
+def test_a_failure_is_quoted_without_the_data_when_the_same_words_are_tried_again(box, monkeypatch):
+    result, (first, second) = answered(
+        box, monkeypatch, "What now?", ["return {}[images[0].objects[1].id]", "return 1"]
+    )
+    assert result.value == 1 and second.startswith(first) and "(KeyError)" in second and "mug 1" not in second
+
+
+def test_a_doubtful_answer_outlives_a_repair_that_fails(box, monkeypatch):
+    result, heard = answered(box, monkeypatch, "Is there a pen?", ["return True", "return 1 / 0"])
+    assert len(heard) == 2 and result.value is True and not result.error
+
+
+@pytest.mark.parametrize("position", ["get_last_seen('pen').position", "get_last_seen('pen').get_position()"])
+def test_a_bare_position_is_grounded_to_its_object_and_other_numbers_are_not(box, position):
+    assert box.run(program(f"return {position}"), story(), 2).value["id"] == "pen 1"
+    assert box.run(program("return [-0.1, 1.0, 1]"), story(), 2).value == [-0.1, 1.0, 1]
 
 
 def test_drafted_programs_are_not_written_again(box):
     writer, batches = stream.Stream(config.load(overrides=[ALL_EXAMPLES, "cache=null", "batch=2"])[0]), []
     writer.llm.identity = ["coder"]
-    writer.llm.model = lambda chats, n: batches.append(len(chats)) or [program("return True")] * len(chats)
+    writer.llm.model = lambda chats, n: batches.append(len(chats)) or [program("return bool('thing1')")] * len(chats)
     questions = ["Is there a pen?", "Is there a mug?", "What now?", "Where is the safe?"]
     writer.draft([(question, None) for question in questions])
     answers = [writer(box, story(), [(question, 2, None)])[0][1].value for question in questions]
