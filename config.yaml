@@ -161,11 +161,15 @@ ppo:
   epochs: 2
   minibatch: 32
   lr: 5.0e-5
+  anneal: false         # lower it in a straight line to zero
   value_lr: 1.0e-3
   value_warmup: 1       # updates during which the value loss moves only the value head
   clip: 0.1
   subgoal_reward: 0.0   # added to the reward for taking, treating or delivering the right object
   failure_cost: 0.0     # taken from the reward of an action that did nothing
+  repeat_cost: 0.0      # and of one that was taken before in the same game
+  centre: true          # take the rollout's mean off the advantages
+  min_advantage: 0.0    # the update skips a step whose advantage is nearer to zero than this
   gamma: 0.99
   gae_lambda: 0.95
   entropy_weight: 0.001

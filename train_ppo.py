@@ -67,10 +67,11 @@ def gae(rewards: list[float], values: list[float], last_value: float, gamma: flo
 def shaped(episode: play.Episode, ppo: Config) -> list[float]:
     """Each step's reward. A subgoal that is undone is paid back, so going round in circles earns nothing."""
     met = [step.get("truth", {}).get("subgoals", 0) for step in [*episode.steps, episode.now]]
-    return [
-        step["reward"] + ppo.subgoal_reward * (met[t + 1] - met[t]) - ppo.failure_cost * (not step["worked"])
-        for t, step in enumerate(episode.steps)
-    ]
+    rewards, actions = [], [step["action"] for step in episode.steps]
+    for t, step in enumerate(episode.steps):
+        cost = ppo.failure_cost * (not step["worked"]) + ppo.repeat_cost * (step["action"] in actions[:t])
+        rewards.append(step["reward"] + ppo.subgoal_reward * (met[t + 1] - met[t]) - cost)
+    return rewards
 
 
 @torch.no_grad()
@@ -121,7 +122,8 @@ def improve(
     """The clipped update. Returns its diagnostics."""
     b_advantages, b_targets = torch.tensor([(s.advantage, s.target) for group in groups for s in group]).T
     # The floor keeps a rollout with no reward from having its noise blown up to a full-sized signal.
-    mean, std = b_advantages.mean().item(), max(b_advantages.std(correction=0).item(), 0.01)
+    mean, std = b_advantages.mean().item() * ppo.centre, max(b_advantages.std(correction=0).item(), 0.01)
+    groups = [group for group in groups if any(abs(s.advantage) >= ppo.min_advantage for s in group)] or groups[:1]
     size, minibatches = max(1, ppo.minibatch // actor.agent.batch), []
     for _ in range(ppo.epochs):
         order = rng.sample(groups, len(groups))
@@ -209,6 +211,7 @@ def main(run: Run | None = None) -> None:
 
             row = result | {"per_task": stats.by_type(outcomes), "dqa": dqa.tally(s for e in episodes for s in e.steps)}
             if update < ppo.updates:
+                optimizer.param_groups[0]["lr"] = row["lr"] = ppo.lr * (1 - ppo.anneal * update / ppo.updates)
                 row |= improve(actor, state, groups, ppo, update >= ppo.value_warmup, rng)
             state.log(**row)
             state.save(update=update + 1, best=best)

@@ -52,18 +52,45 @@ def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
     assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
 
 
-def test_a_rollout_pays_for_subgoals_and_charges_for_failures(toy_models):
+@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -1.25, -1.1])])
+def test_a_rollout_pays_for_subgoals_and_charges_for_failures_and_repeats(toy_models, repeat, rewards):
     class Stuck(Doors):
         def observe(self, action):
             return super().observe(action) | {"worked": self.t != 2, "truth": {"subgoals": [0, 2, 2, 1][self.t]}}
 
-    settings = ["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", "ppo.gamma=0"]
+    settings = ["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", "ppo.gamma=0", f"ppo.repeat_cost={repeat}"]
     cfg, _ = config.load(overrides=[*toy_models, "perception=blind", *settings])
     agent = agent_for(cfg)
     actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
     actor.forward = lambda group: ([torch.tensor([0.0, 0.0, 1.0]).log()], torch.zeros(1))
     groups, _ = train_ppo.rollout(actor, [Stuck()], ["train-0"], cfg.ppo, random.Random(0))
-    assert [sample.target for (sample,) in groups] == pytest.approx([0.2, -0.25, -0.1])
+    assert [sample.target for (sample,) in groups] == pytest.approx(rewards)
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps", "loss"),
+    [
+        ([], 4, 0),
+        (["ppo.centre=false"], 4, -(3**-0.5)),
+        (["ppo.centre=false", "ppo.min_advantage=0.1"], 1, -4 / 3**0.5),
+    ],
+)
+def test_advantages_may_stay_uncentred_and_small_ones_be_skipped(toy_models, tmp_path, settings, steps, loss):
+    # Advantages of 1, 0, 0 and 0 have a deviation of sqrt(3)/4. At a ratio of 1 the loss is minus the advantage.
+    cfg, _ = config.load(overrides=[*toy_models, "ppo.epochs=1", "ppo.minibatch=1", *settings])
+    agent = agent_for(cfg)
+    actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
+    state = adapters.Progress(tmp_path, "ppo", torch.optim.SGD(actor.value_head.parameters(), lr=0))
+    groups = [[train_ppo.Sample(Choice("Goal:", ("wait",)), advantage=advantage)] for advantage in (1.0, 0.0, 0.0, 0.0)]
+    row = train_ppo.improve(actor, state, groups, cfg.ppo, False, random.Random(0))
+    assert row["minibatches"] == steps and row["policy_loss"] == pytest.approx(loss, abs=1e-6)
+
+
+@pytest.mark.parametrize(("anneal", "rates"), [(False, [0.2, 0.2]), (True, [0.2, 0.1])])
+def test_the_learning_rate_may_fall_to_zero(doors, monkeypatch, anneal, rates):
+    monkeypatch.setattr(train_ppo, "improve", lambda _, state, *rest: {"used": state.optimizer.param_groups[0]["lr"]})
+    call("train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.lr=0.2", f"ppo.anneal={anneal}", "--out", "run")
+    assert [row["used"] for row in lines("run/ppo_log.jsonl")[:-1]] == rates
 
 
 @pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
