@@ -167,7 +167,7 @@ ppo:
   clip: 0.1
   subgoal_reward: 0.0   # added to the reward for taking, treating or delivering the right object
   failure_cost: 0.0     # taken from the reward of an action that did nothing
-  repeat_cost: 0.0      # and of one that was taken before in the same game
+  repeat_cost: 0.0      # and of one that was already taken, with no new subgoal met since
   centre: true          # take the rollout's mean off the advantages
   min_advantage: 0.0    # the update skips a step whose advantage is nearer to zero than this
   gamma: 0.99

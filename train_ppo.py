@@ -67,9 +67,9 @@ def gae(rewards: list[float], values: list[float], last_value: float, gamma: flo
 def shaped(episode: play.Episode, ppo: Config) -> list[float]:
     """Each step's reward. A subgoal that is undone is paid back, so going round in circles earns nothing."""
     met = [step.get("truth", {}).get("subgoals", 0) for step in [*episode.steps, episode.now]]
-    rewards, actions = [], [step["action"] for step in episode.steps]
+    rewards, tried = [], [(step["action"], max(met[: t + 1])) for t, step in enumerate(episode.steps)]
     for t, step in enumerate(episode.steps):
-        cost = ppo.failure_cost * (not step["worked"]) + ppo.repeat_cost * (step["action"] in actions[:t])
+        cost = ppo.failure_cost * (not step["worked"]) + ppo.repeat_cost * (tried[t] in tried[:t])
         rewards.append(step["reward"] + ppo.subgoal_reward * (met[t + 1] - met[t]) - cost)
     return rewards
 

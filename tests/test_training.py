@@ -52,7 +52,7 @@ def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
     assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
 
 
-@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -1.25, -1.1])])
+@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -0.25, -1.1])])
 def test_a_rollout_pays_for_subgoals_and_charges_for_failures_and_repeats(toy_models, repeat, rewards):
     class Stuck(Doors):
         def observe(self, action):
