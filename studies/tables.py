@@ -75,6 +75,18 @@ def differences(rows: dict[str, list[Path]], folder: Path) -> None:
     common.table(folder / "differences.md", [f"{first} minus", *head], lines)
 
 
+def pooled(log: list[dict[str, Any]], kind: str) -> list[tuple[float, ...]]:
+    """Games trained on, success and its interval. Small rollouts are pooled into points of up to 40 games."""
+    size, points = max(1, min(40 // log[0]["episodes"], len(log) // 4)), []
+    for rollouts in (log[i : i + size] for i in range(0, len(log), size)):
+        rows = [row if kind == "all" else row["per_task"].get(kind, {}) for row in rollouts]
+        wins, played = (sum(row.get(key, 0) for row in rows) for key in ("wins", "episodes"))
+        if played:
+            trained_on = statistics.mean(row["update"] * row["episodes"] for row in rollouts)
+            points.append((trained_on, wins / played, *stats.wilson(wins, played)))
+    return points
+
+
 def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
     logs = [(name, [row for _, row in records.objects(path / "ppo_log.jsonl")]) for name, path in runs]
     kinds = sorted({kind for _, log in logs for row in log for kind in row["per_task"]} - {"all"})
@@ -82,11 +94,7 @@ def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
     page, axes = common.figure(len(kinds) // columns + 1, columns, (10, 5), sharey=True)
     for axis, kind in zip(axes, ["all", *kinds], strict=False):
         for name, log in logs:
-            rows = [
-                (row["update"] * row["episodes"], row if kind == "all" else row["per_task"].get(kind)) for row in log
-            ]
-            points = [(x, row["success_rate"], *stats.wilson(row["wins"], row["episodes"])) for x, row in rows if row]
-            if points:
+            if points := log and pooled(log, kind):
                 x, rate, low, high = zip(*points, strict=True)
                 axis.plot(x, rate, marker=".", label=name if kind == "all" else None)
                 axis.fill_between(x, low, high, alpha=0.15)

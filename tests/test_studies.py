@@ -88,6 +88,14 @@ def test_a_ppo_log_becomes_learning_curves():
     assert len(Image.open("runs/studies/ppo.png").getcolors(10**6)) > 50
 
 
+def test_small_rollouts_are_pooled_into_the_points_of_a_curve():
+    heat = {"heat": {"wins": 1, "episodes": 2}}
+    log = [{"update": i, "wins": i, "episodes": 20, "per_task": heat if i == 3 else {}} for i in range(8)]
+    assert [point[:2] for point in tables.pooled(log, "all")] == [(10, 0.025), (50, 0.125), (90, 0.225), (130, 0.325)]
+    assert tables.pooled(log, "heat") == [(50, 0.5, *stats.wilson(1, 2))]
+    assert len(tables.pooled(log[:3], "all")) == 3
+
+
 def test_answers_are_scored_against_what_was_drawn():
     perceived("run", "{}")
     answers.main(["--run", "run"])
