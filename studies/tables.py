@@ -91,7 +91,7 @@ def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
     logs = [(name, [row for _, row in records.objects(path / "ppo_log.jsonl")]) for name, path in runs]
     kinds = sorted({kind for _, log in logs for row in log for kind in row["per_task"]} - {"all"})
     columns = min(4, len(kinds) + 1)
-    page, axes = common.figure(len(kinds) // columns + 1, columns, (10, 5), sharey=True)
+    page, axes = common.figure(len(kinds) // columns + 1, columns, (10, 5), sharex=True, sharey=True)
     for axis, kind in zip(axes, ["all", *kinds], strict=False):
         for name, log in logs:
             if points := log and pooled(log, kind):
@@ -111,11 +111,11 @@ def curves(runs: list[tuple[str, Path]], folder: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> None:
     run, rows, trained = common.start(__doc__, argv, run=common.RUN), dict[str, list[Path]](), []
     for name, path in common.named(run, seeds=True):
-        if records.read_json(path / "metrics.json").get("success_rate") is not None:
+        if scored := records.read_json(path / "metrics.json").get("success_rate") is not None:
             rows.setdefault(name, []).append(path)
-        elif (path / "ppo_log.jsonl").exists():
+        if (path / "ppo_log.jsonl").exists():
             trained.append((name, path))
-        else:
+        elif not scored:
             raise UserError(f"{path} has no success rate or ppo_log.jsonl. Give a finished evaluation or a PPO run.")
     if rows:
         rates(rows, run.folder)

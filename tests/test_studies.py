@@ -78,13 +78,13 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
         tables.main(["--run", "a", "--run", "c"])
 
 
-def test_a_ppo_log_becomes_learning_curves():
+@pytest.mark.parametrize("folder", ["ppo", "a"], ids=["alone", "beside an evaluation"])
+def test_a_ppo_log_becomes_learning_curves(folder):
     evaluation("a", 5)
-    Path("ppo").mkdir()
-    records.write(
-        Path("ppo/ppo_log.jsonl"), [json.loads(Path("a/metrics.json").read_text()) | {"update": i} for i in range(3)]
-    )
-    tables.main(["--run", "ppo"])
+    Path(folder).mkdir(exist_ok=True)
+    log = [json.loads(Path("a/metrics.json").read_text()) | {"update": i} for i in range(3)]
+    records.write(Path(folder, "ppo_log.jsonl"), log)
+    tables.main(["--run", folder])
     assert len(Image.open("runs/studies/ppo.png").getcolors(10**6)) > 50
 
 
