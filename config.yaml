@@ -134,7 +134,7 @@ policy:
   lora_rank: 8
   lora_alpha: 16
   lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
-  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
+  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"   # it may also have {tally}: how often each thing was done
   history: 2            # past transitions in the prompt
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
   done: 4               # things done that the memory lists
@@ -147,6 +147,7 @@ bc:
   schedule: one_cycle   # one_cycle | constant
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
   repeats: 1            # times that the step after a take, put or the like is shown: few steps teach where to go next
+  last_repeats: 1       # and an episode's last step: in R2R, Stop is so rare that it would seldom be the likeliest action
   max_grad_norm: 1.0
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
   round_games: 30
@@ -220,7 +221,8 @@ envs:                   # laid over the above for one environment, and under the
     bc: {repeats: 3}
   r2r:
     collect: {games: 12}
-    policy: {history: 0, done: 16}
+    policy: {history: 0, done: 3, prompt: "Goal: {goal}\nScene: {scene}\n{history}In all: {tally}\nAction:"}
+    bc: {lr: 5.0e-4, last_repeats: 3}
     dqa:
       ask_system: Ask about the first and the last landmark in the instruction.
       ask_prompt: "(Seen: {description})\nInstruction: \"{goal}\". Ask about its landmarks."
@@ -274,7 +276,7 @@ presets:
       history: 5
       memory: false
       max_tokens: 1536
-    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, rounds: 0}
+    bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, last_repeats: 1, rounds: 0}
     ppo: {updates: 111, episodes: 32, lr: 5.0e-6}
     coder: {name: google/gemma-7b-it}
     stream: {examples: 12, repairs: 0, reuse: false, tokens: 256}
@@ -284,4 +286,4 @@ presets:
         vlm: {name: llava-hf/llava-v1.6-mistral-7b-hf}
       r2r:
         r2r: {views: skybox}
-        policy: {max_tokens: 3072}
+        policy: {max_tokens: 3072, prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"}

@@ -11,6 +11,7 @@ import itertools
 import os
 import warnings
 import weakref
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,9 +47,10 @@ class Prompt:
         for old in past[max(0, len(past) - self.history) :]:
             action = f"Action: {old['action']}{'' if old.get('worked', True) else ' (failed)'}\n"
             lines.append(action if self.memory else f"Scene: {scene_of(old)}\n{action}")
-        scene = scene_of(step)
+        scene, deeds = scene_of(step), Counter(old["action"] for old in past if is_deed(old))
+        tally = ", ".join(f"{deed} x{n}" for deed, n in sorted(deeds.items())) or "nothing"
         while True:
-            text = self.template.format(goal=step["goal"], history="".join(lines), scene=scene)
+            text = self.template.format(goal=step["goal"], history="".join(lines), scene=scene, tally=tally)
             if len(tokenizer(text)["input_ids"]) <= self.max_tokens or not (lines or scene):
                 return text
             if lines:

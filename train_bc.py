@@ -11,6 +11,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 from core.run import GAMES, SCENES, Run, fingerprint, progress, say
@@ -35,16 +36,15 @@ Example = tuple[Choice, int]  # and which candidate the expert takes
 NEEDS = ("goal", "views.scene", "action", "candidates")
 
 
-def examples(steps: Iterable[Step], agent: Agent, repeats: int = 1) -> Iterator[Example]:
-    """A step's history is the lines of the same episode just before it. One after a deed counts `repeats` times."""
+def examples(steps: Iterable[Step], agent: Agent, repeats: int = 1, last_repeats: int = 1) -> Iterator[Example]:
+    """A step's history is the lines of the same episode just before it. config.yaml explains the repeats."""
     past: list[Step] = []
-    for step in steps:
-        if past and (step.get("episode") is None or step["episode"] != past[-1].get("episode") or step.get("t") == 0):
-            past = []
+    for step, after in pairwise(chain(steps, [Step()])):
+        last = step.get("episode") is None or step["episode"] != after.get("episode") or after.get("t") == 0
         if (label := step.get("expert", step["action"])) in step["candidates"]:
-            times = repeats if past and policy.is_deed(past[-1]) else 1
+            times = max(repeats if past and policy.is_deed(past[-1]) else 1, last_repeats if last else 1)
             yield from [(agent.choice(step, past), step["candidates"].index(label))] * times
-        past.append(step)
+        past = [] if last else [*past, step]
 
 
 def losses(agent: Agent, batch: list[Example], normalise: bool) -> Tensor:
@@ -142,7 +142,7 @@ def main(run: Run | None = None) -> None:
     if target.exists():
         return say(f"{target} is complete.")
     agent = Agent.load(cfg, None, trained=True)
-    data = list(examples(records.read(source, NEEDS), agent, bc.repeats))
+    data = list(examples(records.read(source, NEEDS), agent, bc.repeats, bc.last_repeats))
     if not data:
         raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
     optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)

@@ -45,7 +45,7 @@ SLOTS = {
     "stream.repair_prompt": ("program", "error"),
     "baselines.text_prompt": ("history", "question", "form"),
     "baselines.video_prompt": ("question", "form"),
-    "policy.prompt": ("goal", "history", "scene"),
+    "policy.prompt": ("goal", "history", "scene", "tally"),
 }
 MAY_BE_NULL = (
     "cache",

@@ -57,7 +57,8 @@ def test_the_preset_has_table_8_and_no_departure():
         off = [cfg.policy.memory, cfg.bc.normalise, cfg.bc.rounds, cfg.alfworld.skip_idle, cfg.describe.drop_repeats]
         assert not any([*off, cfg.dqa.ask_examples, cfg.dqa.merge_examples, cfg.collect.games])
         assert (
-            cfg.bc.repeats == 1
+            cfg.bc.repeats == cfg.bc.last_repeats == 1
+            and "{tally}" not in cfg.policy.prompt
             and cfg.policy.history == 5
             and cfg.policy.name == cfg.reasoner.name
             and "JSON" in cfg.dqa.ask_system

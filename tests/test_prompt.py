@@ -42,6 +42,12 @@ def test_memory_lists_what_worked_in_place_of_old_scenes():
     )
 
 
+def test_the_tally_counts_what_worked_across_the_whole_episode():
+    past = [step("", action) for action in ("Turn", "Move", "Move", "Turn", "Move")] + [step("", "Move", worked=False)]
+    prompt = policy.Prompt("{tally}")
+    assert prompt(TOKENIZER, step(""), past) == "Move x3, Turn x2" and prompt(TOKENIZER, step(""), []) == "nothing"
+
+
 def test_several_views_are_named():
     views = [{"name": "front", "scene": "A door."}, {"name": "left", "scene": "Stairs."}]
     assert policy.scene_of({"views": views}) == "front: A door. left: Stairs."

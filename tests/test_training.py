@@ -216,6 +216,14 @@ def test_the_step_after_a_deed_is_repeated(toy_models):
     assert [taken for _, taken in taught] == [0, 1, 2, 2, 2, 1, 4]
 
 
+def test_each_episodes_last_step_is_repeated(toy_models):
+    common = {"goal": "walk", "views": [{"scene": ""}], "candidates": ["Move", "Stop"]}
+    walks = [("a", "Move"), ("a", "Stop"), ("b", "Move"), ("b", "Move"), ("b", "Stop")]
+    steps = [common | {"episode": episode, "action": action} for episode, action in walks]
+    taught = train_bc.examples(steps, agent_for(config.load(overrides=toy_models)[0]), last_repeats=2)
+    assert [taken for _, taken in taught] == [0, 1, 1, 0, 0, 1, 1]
+
+
 def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(doors, monkeypatch):
     monkeypatch.setattr(
         Agent, "best_actions", lambda self, episodes: self.observe(episodes) and ["wait"] * len(episodes)
