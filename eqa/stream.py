@@ -138,6 +138,8 @@ class Stream:
                     done[i] = program, result
                 if error := fault(program, result, names):
                     todo[i] = text, self.settings.repair_prompt.format(program=code_in(reply), error=error)
+            if not todo:
+                break
         return [done[i] for i in range(len(asked))]
 
 
