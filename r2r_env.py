@@ -15,7 +15,6 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +46,7 @@ class DataError(SystemExit):
         super().__init__(f"error: {message}")
 
 
-def _json(path: Path, what: str) -> Any:
+def read_json(path: Path, what: str) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
@@ -59,9 +58,9 @@ def _json(path: Path, what: str) -> Any:
 
 
 class Graph:
-    def __init__(self, file: Path) -> None:
-        self.scan = file.name.removesuffix("_connectivity.json")
-        nodes = _json(file, f"the graph of scan {self.scan}")
+    def __init__(self, data: Path, scan: str) -> None:
+        file = data / "connectivity" / f"{scan}_connectivity.json"
+        nodes = read_json(file, f"the graph of scan {scan}")
         try:
             self.poses = {n["image_id"]: np.reshape(n["pose"], (4, 4)) for n in nodes if n["included"]}
             self.neighbours = {
@@ -101,14 +100,7 @@ class Route(NamedTuple):
     instruction: str
 
 
-@functools.lru_cache(128)
-def graph(data: Path, scan: str) -> Graph:
-    return Graph(data / "connectivity" / f"{scan}_connectivity.json")
-
-
-@functools.lru_cache(128)
-def captions(data: Path, scan: str) -> dict[str, list[str]]:
-    return dict(_json(data / "captions" / f"{scan}.json", f"the captions of scan {scan}"))
+graph, captions = functools.lru_cache(128)(Graph), functools.lru_cache(128)(read_json)  # shared by all environments
 
 
 @functools.cache
@@ -116,7 +108,7 @@ def routes(file: Path) -> dict[str, Route]:
     """From the plain, `_enc` or `_instr` layout. Only the first three instructions of a path are ever scored."""
     found: dict[str, Route] = {}
     try:
-        for entry in _json(file, "instructions"):
+        for entry in read_json(file, "instructions"):
             texts = {f"{entry['path_id']}_{i}": text for i, text in enumerate(entry.get("instructions", []))}
             for name, text in ({entry["instr_id"]: entry["instruction"]} if "instr_id" in entry else texts).items():
                 if name in found:
@@ -144,9 +136,7 @@ def skybox(folder: Path, viewpoint: str, size: int = 512) -> list[Image.Image]:
                 image.draft("RGB", (size, size))  # a JPEG decodes faster at half size, and is sampled better
                 faces += np.split(np.asarray(image.convert("RGB")), 6 // len(files), axis=1)
         except (OSError, ValueError) as error:
-            raise DataError(
-                f"cannot read the skybox {file} ({error}). Restore it, or set r2r.views=captions."
-            ) from None
+            raise DataError(f"cannot read the skybox {file} ({error}). Restore it, or use the captions.") from None
     return [Image.fromarray(np.pad(face, ((PAD, PAD), (PAD, PAD), (0, 0)), "edge")) for face in faces]
 
 
@@ -207,29 +197,19 @@ class R2R:
         self.skyboxes = Path(skyboxes or self.data / "v1" / "scans").expanduser()
         self.images = views == "skybox" or (views == "auto" and bool(skyboxes or self.skyboxes.is_dir()))
         self.turn, self.fov, self.size, self.max_steps = turn, fov, size, max_steps
-        self.generated = (self.data / "annotations" / "R2R_generated_train.json").exists()
-        self.eval_split = "generated_eval" if self.generated else "val_unseen"
-        self.eval_limit = 12 if self.generated else None
         self.faces = functools.lru_cache(1)(skybox)
 
     def routes(self, split: str) -> dict[str, Route]:
-        name = "generated_train" if self.generated and split == "train" else split
-        files = [self.data / "annotations" / f"R2R_{name}{layout}.json" for layout in ("", "_enc", "_instr")]
+        files = [self.data / "annotations" / f"R2R_{split}{layout}.json" for layout in ("", "_enc", "_instr")]
         if not any(file.exists() for file in files):
-            where = "the generated house" if self.generated else str(files[0].parent)
-            raise DataError(f"{where} has no {files[0].name}. Set R2R_DATA to the real data (docs/r2r.md).")
+            raise DataError(f"{files[0].parent} has no {files[0].name}. Check the split's name, and docs/r2r.md.")
         return routes(next(file for file in files if file.exists()))
 
     def tasks(self, split: str) -> list[str]:
         return [f"{split}/{name}" for name in self.routes(split)]
 
-    def source(self, split: str) -> str:
-        if self.generated:
-            return "instructions in a generated house (not R2R's)"
-        return "R2R instructions, " + ("skybox views" if self.images else "captions (no image to ask: DQA is off)")
-
     def reset(self, task: str) -> dict[str, Any]:
-        self.route, self.graph = self._route(task)
+        self.route, self.graph = self.lookup(task)
         self.poses = [(self.route.path[0], round(math.degrees(self.route.heading) / self.turn) % (360 // self.turn))]
         self.t, self.stopped, self.plan = 0, False, dict[Pose, str]()
         return self._observe(worked=True, progress=0.0)
@@ -261,7 +241,7 @@ class R2R:
             self.plan = seen[end] | {end: STOP}
         return self.plan[self.poses[-1]]
 
-    def _route(self, task: str) -> tuple[Route, Graph]:
+    def lookup(self, task: str) -> tuple[Route, Graph]:
         split, name = task.split("/")
         route = self.routes(split)[name]
         scan = graph(self.data, route.scan)
@@ -279,7 +259,8 @@ class R2R:
         if self.images:
             faces = self.faces(self.skyboxes / self.route.scan / "matterport_skybox_images", viewpoint, self.size)
             return {"image": project(faces, self.graph.poses[viewpoint][:3, :3], heading, self.fov, self.size)}
-        if len(texts := captions(self.data, self.route.scan).get(viewpoint, [])) != 8:
+        known = captions(self.data / "captions" / f"{self.route.scan}.json", "captions")
+        if not isinstance(known, dict) or len(texts := known.get(viewpoint, [])) != 8:
             raise DataError(f"scan {self.route.scan} lacks the 8 captions of {viewpoint}. Get NavGPT's whole file.")
         return {"description": " ".join(texts[round(heading / 45) % 8].split())}
 
@@ -300,43 +281,6 @@ class R2R:
             "truth": {"viewpoint": here, "heading": turns * self.turn},
             "outcome": outcome,
         }
-
-    def submission(self, outcomes: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The leaderboard's format."""
-        return [{"instr_id": o["episode"].split("/")[1], "trajectory": o.get("trajectory", [])} for o in outcomes]
-
-    def score_file(self, file: Path, tasks: Sequence[str]) -> list[dict[str, Any]]:
-        """The outcome of each task, from a file in the leaderboard's format. Its other entries are ignored."""
-        given: dict[str, Any] = {}
-        try:
-            for entry in _json(file, "trajectories"):
-                if entry["instr_id"] in given:
-                    raise DataError(f"{file} has instruction {entry['instr_id']} twice. Keep one.")
-                given[entry["instr_id"]] = [[str(point[0]), *point[1:]] for point in entry["trajectory"]]
-        except (KeyError, IndexError, TypeError):
-            form = '[{"instr_id": "12_0", "trajectory": [[VIEWPOINT, HEADING, ELEVATION], ...]}, ...]'
-            raise DataError(f"{file} is not in the leaderboard's format. Write {form}.") from None
-        if missing := [task for task in tasks if not given.get(task.split("/")[1])]:
-            raise DataError(f"{file} lacks {len(missing)} trajectories, such as {missing[0]}. Check --split.")
-        outcomes = []
-        for task in tasks:
-            (route, scan), trajectory = self._route(task), given[task.split("/")[1]]
-            if trajectory[0][0] != route.path[0]:
-                raise DataError(f"{task} in {file} starts at {trajectory[0][0]}. Begin it with {route.path[0]}.")
-            for (a, *_), (b, *_) in itertools.pairwise(trajectory):
-                if a != b and b not in scan.neighbours[a]:
-                    raise DataError(f"{task} in {file} jumps from {a} to {b}, which no edge joins. List every step.")
-            about = {"episode": task, "goal": route.instruction, "timed_out": False, "steps": len(trajectory) - 1}
-            outcomes.append(about | score(route, scan, trajectory))
-        return outcomes
-
-    def map(self, outcome: dict[str, Any]) -> dict[str, Any]:
-        """From above, in metres: a named graph's edges, the route of the instruction, and the walk."""
-        route, scan = self._route(outcome["episode"])
-        flat = {name: [round(x, 2), round(-y, 2)] for name, (x, y, _) in scan.places.items()}
-        edges = [flat[a] + flat[b] for a, others in scan.neighbours.items() for b in others if a < b]
-        walk = [flat[viewpoint] for viewpoint, *_ in outcome.get("trajectory", [])]
-        return {"name": route.scan, "edges": edges, "route": [flat[name] for name in route.path], "walk": walk}
 
 
 def score(route: Route, scan: Graph, trajectory: list[list[Any]]) -> dict[str, Any]:

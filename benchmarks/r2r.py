@@ -35,7 +35,7 @@ def cut(panorama: Image.Image, rotation: Any, size: int) -> list[Image.Image]:
 
 def main() -> None:
     env = r2r_env.R2R(house.folder())
-    tasks = env.tasks("train")
+    tasks = env.tasks("generated_train")
     env.reset(tasks[0])
     rotation = env.graph.poses[env.route.path[0]][:3, :3]
     if len(sys.argv) > 1:

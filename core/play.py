@@ -47,7 +47,7 @@ def make_env(cfg: Config) -> Any:
         data = cfg.r2r.data or os.environ.get("R2R_DATA")
         if data == "generated" or not data:
             data = importlib.import_module("worlds.house").folder()
-        env = importlib.import_module("r2r_env").R2R(**cfg.r2r | {"data": data})
+        env = importlib.import_module("r2r_eval").Scored(**cfg.r2r | {"data": data})
         cfg["r2r.views"] = "skybox" if env.images else "captions"  # runs and adapters record what `auto` meant
         return env
     file, _, name = cfg.env.rpartition(":")

@@ -16,6 +16,7 @@ import r2r_env
 from benchmarks.r2r import cut
 from core.config import ROOT
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError
+from r2r_eval import Scored
 from worlds import house
 
 TILTED = np.array([[-0.9343, -0.0015, -0.3566], [0.3565, -0.0201, -0.9341], [-0.0058, -0.9998, 0.0193]])
@@ -84,7 +85,8 @@ def entries(*viewpoints):
 
 def test_the_metrics_of_a_worked_example(data):
     def measures(*walk):
-        return list(R2R(data).score_file(save("t.json", entries(*walk)), ["train/7_0"])[0]["measures"].values())
+        (outcome,) = Scored(data=data).score_file(save("t.json", entries(*walk)), ["train/7_0"])
+        return list(outcome["measures"].values())
 
     assert measures(*"abcb") == [4, 1, 0, 12], "NE, OSR, SPL and length: it passed the goal"
     assert measures(*"ababc") == [0, 1, 0.5, 16]
@@ -103,7 +105,7 @@ def test_the_metrics_of_a_worked_example(data):
 )
 def test_a_bad_trajectory_is_named(data, content, named):
     with pytest.raises(DataError, match=named):
-        R2R(data).score_file(save("t.json", content), R2R(data).tasks("train"))
+        Scored(data=data).score_file(save("t.json", content), R2R(data).tasks("train"))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +189,7 @@ def test_the_generated_house_runs_every_stage_with_dqa_on_three_views(toy_models
 
 def test_in_the_generated_house_a_doorway_is_seen_where_the_agent_can_walk():
     env = R2R(house.folder(), size=64)
-    env.reset(env.tasks("train")[0])
+    env.reset(env.tasks("generated_train")[0])
     seen = [env.step(RIGHT) for _ in range(8)]
     doorways = [min(s["views"][0]["image"].getpixel((32, 24))) > 245 for s in seen]
     assert doorways == [FORWARD in s["candidates"] for s in seen] and any(doorways) and not all(doorways)
