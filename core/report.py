@@ -27,11 +27,11 @@ def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]], 
                 graphs.add(plan["name"])
                 file.write(block("graph", [plan["name"], edges]))
             file.write(block("game", {"outcome": outcome, "steps": steps, "map": plan}))
-            for frame in sorted(
-                {view["image"] for step in steps for view in step["views"] if "image" in view} - frames
-            ):
-                frames.add(frame)
-                file.write(block("frame", [frame, thumbnail(path.parent / frame)]))
+            shown = {view["image"] for step in steps for view in step["views"] if "image" in view}
+            for frame in sorted(shown - frames):
+                if (path.parent / frame).exists():  # a deleted picture must not cost the results
+                    file.write(block("frame", [frame, thumbnail(path.parent / frame)]))
+            frames |= shown
         file.write(after)
 
 

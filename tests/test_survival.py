@@ -4,6 +4,7 @@ import errno
 import functools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 import torch
 from PIL import Image
-from support import DOORS, Doors, call, command, lines, shell, weights
+from support import DOORS, Doors, call, command, document, lines, shell, weights
 
 from core import errors, images, play, records
 from core.config import ROOT
@@ -58,6 +59,16 @@ def test_ctrl_c_gets_one_line_and_the_same_command_finishes_the_work(monkeypatch
     call(*arguments)
     call("collect", "--env", DOORS, "--out", "whole")
     assert lines("run/demos.jsonl") == lines("whole/demos.jsonl")
+
+
+def test_an_evaluation_whose_frames_were_deleted_halfway_still_gives_its_results(monkeypatch):
+    arguments = ["evaluate", "--env", DOORS, "--agent", "expert", "--out", "run"]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("evaluate.write", lambda *_: 1 / 0)
+        call(*arguments)
+    shutil.rmtree("run/frames")
+    call(*arguments)
+    assert document("run/metrics.json")["wins"] == 16 and Path("run/report.html").exists()
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_and_gets_one_line(doors, monkeypatch, capsys):
