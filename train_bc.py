@@ -130,7 +130,7 @@ def main(run: Run | None = None) -> None:
         games,
         (steps * bool(missing) + more) * images,
         more,
-        trained=steps * (0.8 + 0.2 * bc.repeats) * bc.epochs + 2 * more,
+        trained=steps * (0.7 + 0.2 * bc.repeats + 0.1 * bc.last_repeats) * bc.epochs + 2 * more,
     )
     if missing:
         say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")

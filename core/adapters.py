@@ -39,7 +39,7 @@ def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
     name, dtype = cfg.vlm.name if sees else spec.name, models.pick_dtype(spec.dtype, device, trained=True)
     model, tokenizer = models.load(name, device, dtype, sees, spec.dtype == "4bit")
     if trained and spec.checkpointing:
-        model.gradient_checkpointing_enable({"use_reentrant": False})
+        model.activation_checkpointing_enable()
     torch.manual_seed(cfg.seed)
     try:
         if folder:
