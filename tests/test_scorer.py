@@ -95,7 +95,7 @@ def test_where_a_tree_is_wrong_an_exact_path_takes_over_and_says_so_once(name):
 def test_lora_is_scored_exactly(checkpointing):
     model = with_lora(build(TREE["llama"]))
     if checkpointing:
-        model.gradient_checkpointing_enable()
+        model.activation_checkpointing_enable()
         model.train()
     assert_exact(model)
     assert model.training == checkpointing
