@@ -7,14 +7,16 @@ import gzip
 import shutil
 from pathlib import Path
 
-from safetensors.torch import load_file, save_file
-
-from core import adapters, records
+from core import records
 from core.run import Run, say
 
 
 def main() -> None:
     run = Run(__doc__, "--adapter")
+    from safetensors.torch import load_file, save_file
+
+    from core import adapters
+
     adapter, target = (
         Path(run.args.adapter or run.home / "bc"),
         Path(run.args.out or Path(__file__).with_name(run.cfg.env)),

@@ -119,14 +119,20 @@ def test_text_that_the_locale_cannot_print_is_escaped():
     assert result.returncode == 0 and "caf\\xe9" in result.stdout
 
 
-@pytest.mark.parametrize(
-    "script", ["collect", "perceive", "dqa", "train_bc", "train_ppo", "evaluate", "check", "conformance"]
-)
+SCRIPTS = [
+    ".".join(file.relative_to(ROOT).with_suffix("").parts)
+    for folder in ("", "eqa", "studies", "benchmarks", "pretrained")
+    for file in sorted((ROOT / folder).glob("*.py"))
+    if '\nif __name__ == "__main__":' in file.read_text()
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
 def test_help_waits_for_no_heavy_import(script, tmp_path):
     for name in ("torch", "transformers", "textworld"):
         (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
-    result = shell(script, "--help", env=os.environ | {"PYTHONPATH": str(tmp_path)})
-    assert result.returncode == 0 and "key=value" in result.stdout, result.stderr
+    blocked = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
+    assert script in subprocess.check_output([sys.executable, "-m", script, "--help"], env=blocked, text=True)
 
 
 @pytest.mark.parametrize(
