@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -151,6 +152,8 @@ class Product(torch.autograd.Function):
 def pack(model: Any, trained: bool = False) -> None:
     """Speed up a model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
     if model.device.type == "cpu" and torch.backends.quantized.engine == "x86" and is_plain(model):
-        for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
-            if "lora_" not in name:
-                model.set_submodule(name, PackedLinear(model.get_submodule(name), trained))
+        names = [n for n, module in model.named_modules() if type(module) is torch.nn.Linear and "lora_" not in n]
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # float16 is packed on one thread, and slowly
+            layers = pool.map(lambda name: PackedLinear(model.get_submodule(name), trained), names)
+            for name, layer in zip(names, layers, strict=True):
+                model.set_submodule(name, layer)
