@@ -12,7 +12,8 @@ from core.run import say
 from core.shards import WORLD
 
 STEPS_PER_GAME = 10  # the expert's; a policy is taken to use all the steps it may
-NEW_FRAMES = 0.35  # the share of steps whose frame or goal the cache has not met
+NEW_FRAMES = 0.7  # the share of the expert's steps whose frame or goal the cache has not met; a policy has half that
+EFFICIENCY = 0.5  # of a whole model against one large product, on a CPU
 
 
 def size(name: str) -> tuple[float, float]:
@@ -47,12 +48,12 @@ def announce(cfg: Config, games: int = 0, perceived: float = 0, scored: float = 
         seeing += 2 * (1300 * vision + 200 * text)
     if perceived and cfg.perception in USES_LLM and not cfg.reasoner.url:
         seeing += 2 * 300 * size(cfg.reasoner.name)[0]
-    deciding = 2 * (120 if cfg.policy.memory else 600) * size(cfg.policy.name)[0]
+    deciding = 2 * (160 if cfg.policy.memory else 600) * size(cfg.policy.name)[0]
     if cfg.perception == "pixels":  # a pass for each of about 25 actions
         text, vision = size(cfg.vlm.name)
         deciding = 2 * (1300 * vision + 25 * 200 * text)
     device = models.pick_device(cfg.device)
     work = NEW_FRAMES * perceived * seeing + (scored + 2.2 * trained) * deciding
-    minutes = (games + work / flops(device)) / WORLD / 60
-    duration = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{max(round(minutes), 1)} min"
+    minutes = 1 + (games + work / flops(device) / EFFICIENCY) / WORLD / 60  # the first loads the models
+    duration = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{minutes:.0f} min"
     say(f"Expect about {duration} on this {device.type}, less for what is cached or done. Stop any time: it resumes.")
