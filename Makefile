@@ -11,8 +11,8 @@ setup: .venv/.base
 
 demo: .venv/.base
 	$(BIN)/python train_bc.py $(DEMO) --out runs/demo
-	$(BIN)/python train_ppo.py $(DEMO) --out runs/demo
-	$(BIN)/python evaluate.py $(DEMO) --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval
+	$(BIN)/python train_ppo.py $(DEMO) alfworld.max_steps=8 --out runs/demo
+	$(BIN)/python evaluate.py $(DEMO) alfworld.max_steps=8 --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval
 	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld --limit 1 --out runs/demo/eval/shipped
 
 test: .venv/.extra-test+served+thor+4bit+studies+eqa
