@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import GradientCheckpointingLayer
 
-from core import models, records
+from core import models, packed, records
 from core.config import Config
 from core.errors import UserError
 from core.run import FORMAT, POLICY, SCENES
@@ -54,7 +54,7 @@ def load(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
     if spec.dtype == "auto":
         if not trained and dtype == torch.float32 and name != cfg.reasoner.name:  # which would need LoRA off
             model = model.merge_and_unload()
-        models.pack(model, trained)
+        packed.pack(model, trained)
     return model.eval(), tokenizer
 
 

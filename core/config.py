@@ -47,29 +47,9 @@ SLOTS = {
     "baselines.video_prompt": ("question", "form"),
     "policy.prompt": ("goal", "history", "scene", "tally"),
 }
-MAY_BE_NULL = (
-    "cache",
-    "collect.games",
-    "vlm.url",
-    "reasoner.url",
-    "alfworld.thor_build",
-    "questions.file",
-    "r2r.data",
-    "r2r.skyboxes",
-    "coder.url",
-)
-MAY_BE_ZERO = (
-    "seed",
-    "data_seed",
-    "served.retries",
-    "policy.history",
-    "bc.rounds",
-    "stream.repairs",
-    "stream.examples",
-    "eqa.sample",
-    "ppo.value_warmup",
-    "dqa.max_questions",
-)
+# So may any key whose default is null, or zero.
+MAY_BE_NULL = ("cache", "collect.games")
+MAY_BE_ZERO = ("retries", "history", "value_warmup", "max_questions", "repairs", "examples")  # within their sections
 
 
 class Config(dict[str, Any]):
@@ -155,7 +135,7 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
         same_end = [known for known in defaults if known.endswith(f".{key}")]
         nearest = (same_end or difflib.get_close_matches(key, defaults, 1, cutoff=0))[0]
         raise UserError(f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml lists them all.")
-    if value is None and key in MAY_BE_NULL:
+    if value is None and (defaults[key] is None or key in MAY_BE_NULL):
         return None
     kind: Any = str if defaults[key] is None else type(defaults[key])
     if kind is float and type(value) in (int, str):
@@ -164,7 +144,8 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
     if type(value) is not kind:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a [list]"}
         raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
-    if kind in (int, float) and not (least := int(kind is int and key not in MAY_BE_ZERO)) <= value < math.inf:
+    least = 0 if kind is float or defaults[key] == 0 or key.rpartition(".")[2] in MAY_BE_ZERO else 1
+    if kind in (int, float) and not least <= value < math.inf:
         raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
     if kind is list and not key.endswith("examples") and not all(isinstance(item, str) for item in value):
         raise UserError(f"{key} is {value!r}. Give a [list] of text.")

@@ -74,14 +74,14 @@ class Frozen:
             from core.served import Served
 
             return Served(self.spec.name, self.spec.url, self.spec.key_env, **self.cfg.served)
-        from core import local, models
+        from core import local, models, packed
 
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
         device, vision = models.pick_device(self.cfg.device), self.role == "vlm"
         model, reader = models.load(self.spec.name, device, self.dtype(device), vision, self.spec.dtype == "4bit")
         if self.spec.dtype == "auto":
-            models.pack(model)
+            packed.pack(model)
         if vision:  # a frame gets about three questions
             return local.LocalVLM(model, reader, 3 * self.cfg.batch, self.cache, self.identity)
         return local.LocalLLM(model, reader, self.cfg.batch)

@@ -38,21 +38,8 @@ R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
 GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
 SEEING = ("vlm.name", "vlm.dtype", "describe.prompt", "describe.tokens", "describe.drop_repeats")
 SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
-POLICY = tuple(
-    f"policy.{key}"
-    for key in (
-        "name",
-        "dtype",
-        "lora_rank",
-        "lora_alpha",
-        "lora_targets",
-        "prompt",
-        "history",
-        "memory",
-        "done",
-        "max_tokens",
-    )
-)
+MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets")
+POLICY = tuple(f"policy.{key}" for key in (*MODEL, "prompt", "history", "memory", "done", "max_tokens"))
 STAGES = {  # in order: what each writes, and those settings
     "collect": ("demos.jsonl", (*GAMES, "collect")),
     "perceive": ("described.jsonl", SEEING),

@@ -236,6 +236,13 @@ def test_settings_are_laid_over_each_other_in_order():
     assert cfg.describe.prompt == "Say: {what} # you see" and "ppo.clip" not in given
 
 
+def test_zero_and_null_are_taken_where_they_mean_something():
+    cfg, _ = config.load(overrides=["seed=0", "policy.history=0", "stream.examples=0", "vlm.url=null", "bc.lr=0"])
+    assert (cfg.seed, cfg.policy.history, cfg.stream.examples, cfg.vlm.url, cfg.bc.lr) == (0, 0, 0, None, 0)
+    with pytest.raises(UserError, match="whole number"):
+        config.load(overrides=["bc.epochs=null"])
+
+
 @given(st.floats(0, 1e6), st.integers(1, 10**6))
 def test_a_number_survives_the_command_line(rate, count):
     cfg, _ = config.load(overrides=[f"bc.lr={rate!r}", f"bc.batch={count}"])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import policy
 from benchmarks import toys
-from core import models
+from core import models, packed
 from core.config import ROOT
 
 SMALL = toys.TINY_TEXT | {"vocab_size": 50, "pad_token_id": 0}
@@ -117,12 +117,12 @@ def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, monkeypat
     model = with_lora(build(TREE["llama"]).bfloat16().float())
     scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
     expected = gradient(model, scores)
-    models.pack(model, trained=True)
-    if not any(isinstance(module, models.PackedLinear) for module in model.modules()):
+    packed.pack(model, trained=True)
+    if not any(isinstance(module, packed.PackedLinear) for module in model.modules()):
         pytest.skip("weights are packed only on x86")
-    packed = policy.action_logprobs(model, PROMPTS, ACTIONS)
-    torch.testing.assert_close(packed, scores, atol=error, rtol=error / 10)
-    assert (gradient(model, packed) - expected).norm() < error * expected.norm()
+    after = policy.action_logprobs(model, PROMPTS, ACTIONS)
+    torch.testing.assert_close(after, scores, atol=error, rtol=error / 10)
+    assert (gradient(model, after) - expected).norm() < error * expected.norm()
 
 
 LLAMA = build(TREE["llama"])
