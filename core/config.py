@@ -113,11 +113,22 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _parse(text: str | bytes, where: str) -> Any:
     try:
+        _refuse_repeats(yaml.compose(text, yaml.SafeLoader), where)
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}," if mark else ""
         raise UserError(f"{where}{line} is not valid YAML ({getattr(error, 'problem', error)}). Mend it.") from None
+
+
+def _refuse_repeats(node: Any, where: str) -> None:
+    """pyyaml keeps the last of two equal keys, so a section given twice would silently lose settings."""
+    seen = []
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
+        if key.value in seen:
+            raise UserError(f"{where}, line {key.start_mark.line + 1}, gives '{key.value}' again. Merge the two.")
+        seen.append(key.value)
+        _refuse_repeats(value, where)
 
 
 def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:

@@ -200,6 +200,7 @@ def test_a_stage_keeps_unknown_keys_and_takes_a_bare_goal_and_image(toy_models):
         ("collect --preset slow", "no preset 'slow'"),
         ("collect --config missing.yaml", "cannot read the config"),
         ("collect --config broken.yaml", "broken.yaml, line 2, is not valid YAML"),
+        ("collect --config twice.yaml", "twice.yaml, line 3, gives 'bc' again"),
         ("collect --out good.png alfworld.games=generated", "cannot write in good.png"),
     ],
 )
@@ -210,6 +211,7 @@ def test_bad_input_gets_one_line_that_names_the_cause(arguments, message):
         "empty.jsonl": "\n",
         "aimless.jsonl": '{"image": "good.png"}',
         "broken.yaml": "a: 1\n b: 2",
+        "twice.yaml": "bc: {lr: 0.1}\nseed: 1\nbc: {epochs: 2}",
     }
     for name, text in (files | {"broken.jsonl": '{"image": "good.png"}\n\n{"image": '}).items():
         Path(name).write_text(text)
