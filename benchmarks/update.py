@@ -1,7 +1,7 @@
 """One training update over all 30 candidates, against a row per action: time and peak memory.
 
 Both sides use the same stock model and LoRA, each in a fresh process. Memory is the whole process's
-peak. The prompt has 200 tokens, at which a row per action already needs 10 GB.
+peak. The prompt has 200 tokens, at which a row per action already needs 15 GB.
 
     python -m benchmarks.update
 """
