@@ -14,7 +14,8 @@ class Scored(R2R):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.generated = (self.data / "annotations" / "R2R_generated_train.json").exists()
-        self.eval_split, self.eval_limit = ("generated_eval", 12) if self.generated else ("val_unseen", None)
+        self.eval_split = "generated_eval" if self.generated else "val_unseen"
+        self.eval_limit = 12 if self.generated else None
 
     def routes(self, split: str) -> dict[str, Route]:
         if self.generated and split not in ("train", "generated_train", "generated_eval"):
