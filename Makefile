@@ -16,7 +16,7 @@ demo: .venv/.base
 	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld --limit 1 --out runs/demo/eval/shipped
 
 test: .venv/.extra-test+served+thor+4bit+studies+eqa
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 # The VLMs whose processors import torchvision, in an environment of their own.
 test-torchvision:
