@@ -100,7 +100,8 @@ class Route(NamedTuple):
     instruction: str
 
 
-graph, captions = functools.lru_cache(128)(Graph), functools.lru_cache(128)(read_json)  # shared by all environments
+graph = functools.lru_cache(128)(Graph)  # shared by all environments
+captions = functools.lru_cache(128)(read_json)
 
 
 @functools.cache
@@ -136,7 +137,9 @@ def skybox(folder: Path, viewpoint: str, size: int = 512) -> list[Image.Image]:
                 image.draft("RGB", (size, size))  # a JPEG decodes faster at half size, and is sampled better
                 faces += np.split(np.asarray(image.convert("RGB")), 6 // len(files), axis=1)
         except (OSError, ValueError) as error:
-            raise DataError(f"cannot read the skybox {file} ({error}). Restore it, or use the captions.") from None
+            raise DataError(
+                f"cannot read the skybox {file} ({error}). Restore it, or set r2r.views=captions."
+            ) from None
     return [Image.fromarray(np.pad(face, ((PAD, PAD), (PAD, PAD), (0, 0)), "edge")) for face in faces]
 
 

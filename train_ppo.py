@@ -177,7 +177,8 @@ def main(run: Run | None = None) -> None:
     say(f"train_ppo: from {start or 'a new adapter'}, on the {play.source(envs[0], 'train')}")
     games, steps = (ppo.updates + 1) * ppo.episodes, ppo.episodes * getattr(envs[0], "max_steps", 50)
     played = (ppo.updates + 1) * steps
-    estimate.announce(cfg, games, played / 2 * play.has_images(envs[0]), played, ppo.updates * ppo.epochs * steps)
+    perceived = played / 2 * play.has_images(envs[0])
+    estimate.announce(cfg, games, perceived, scored=played, trained=ppo.updates * ppo.epochs * steps)
     run.begin("ppo", games=fingerprint(tasks), start=start and fingerprint([start / adapters.WEIGHTS]))
 
     agent = Agent.load(cfg, start, trained=True)

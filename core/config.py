@@ -47,9 +47,16 @@ SLOTS = {
     "baselines.video_prompt": ("question", "form"),
     "policy.prompt": ("goal", "history", "scene", "tally"),
 }
-# So may any key whose default is null, or zero.
+# Besides these, a key may be null, or zero, if its default is.
 MAY_BE_NULL = ("cache", "collect.games")
-MAY_BE_ZERO = ("retries", "history", "value_warmup", "max_questions", "repairs", "examples")  # within their sections
+MAY_BE_ZERO = (
+    "served.retries",
+    "policy.history",
+    "stream.repairs",
+    "stream.examples",
+    "ppo.value_warmup",
+    "dqa.max_questions",
+)
 
 
 class Config(dict[str, Any]):
@@ -155,7 +162,7 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
     if type(value) is not kind:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a [list]"}
         raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
-    least = 0 if kind is float or defaults[key] == 0 or key.rpartition(".")[2] in MAY_BE_ZERO else 1
+    least = 0 if kind is float or defaults[key] == 0 or key in MAY_BE_ZERO else 1
     if kind in (int, float) and not least <= value < math.inf:
         raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
     if kind is list and not key.endswith("examples") and not all(isinstance(item, str) for item in value):

@@ -132,7 +132,9 @@ def test_help_waits_for_no_heavy_import(script, tmp_path):
     for name in ("torch", "transformers", "textworld"):
         (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
     blocked = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
-    assert script in subprocess.check_output([sys.executable, "-m", script, "--help"], env=blocked, text=True)
+    said = subprocess.check_output([sys.executable, "-m", script, "--help"], env=blocked, text=True)
+    assert script in said
+    assert "key=value" in said or script.startswith("benchmarks."), "a benchmark prints only its docstring"
 
 
 @pytest.mark.parametrize(
