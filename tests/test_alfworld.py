@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import random
@@ -13,7 +14,7 @@ from alfworld_env import AlfWorld
 from benchmarks import engine as engine_benchmark
 from core import play
 from core.errors import UserError
-from worlds import games, sketch
+from worlds import engine, games, sketch
 
 MUG = "generated_eval/pick_clean_then_place_in_recep-Mug-None-Shelf-1/{}"
 
@@ -204,6 +205,28 @@ def test_the_memoised_engine_says_what_the_stock_one_says(env, tmp_path, monkeyp
     for file, task in zip(files, tasks, strict=True):
         file.write_text(json.dumps(games.load(None, task)))
     assert engine_benchmark.stock(files, traces) == traces
+
+
+def test_two_engines_in_one_game_at_once_each_give_what_a_lone_engine_gives(env):
+    def wander(env, seed):
+        rng = random.Random(seed)
+        seen = env.reset(MUG.format("twice"))
+        while not seen["won"] and env.t < 30:
+            yield seen
+            seen = env.step(env.expert() if rng.random() < 0.7 else rng.choice(seen["candidates"]))
+        yield seen
+
+    alone = []
+    for seed in (0, 1):
+        engine._translate.cache_clear()
+        alone.append(list(wander(env, seed)))
+    assert alone[0] != alone[1] and all(any(seen["truth"]["held"] for seen in walk) for walk in alone)
+
+    other = AlfWorld(games="generated", max_steps=200)
+    engine._translate.cache_clear()
+    together = list(itertools.zip_longest(wander(env, 0), wander(other, 1)))
+    assert together == list(itertools.zip_longest(*alone))
+    assert engine._translate.cache_info().misses == 1, "the game is translated once"
 
 
 def test_official_splits_are_never_replaced_by_generated_games(env, tmp_path, monkeypatch):
