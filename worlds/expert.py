@@ -10,11 +10,11 @@ import re
 import threading
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 from alfworld.agents.expert import HandCodedTWAgent, handcoded_expert
 
 from worlds.games import Task
+from worlds.swap import swapped
 
 PREDICATES = ("holds", "inreceptacle", "ishot", "iscool", "isclean")  # all that its rules read
 _dice = threading.Lock()  # its rules use the global `random`, which is swapped while they run
@@ -49,7 +49,7 @@ class Expert:
             "facts": [SimpleNamespace(name=p, names=names) for p in PREDICATES for names in self.engine.facts(p)],
         }
         last_command = re.sub(r"^move (.+) to ", r"put \1 in/on ", last_command)
-        with _dice, mock.patch.object(handcoded_expert, "random", self.rng):
+        with _dice, swapped(handcoded_expert, "random", self.rng):
             try:
                 command = self.rules.act(state, last_command)
                 if self.skip_idle and command.startswith("close "):

@@ -16,9 +16,8 @@ import sys
 import threading
 import time
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import alfworld.agents
 from PIL import Image
@@ -34,8 +33,11 @@ STATES = {"ishot": "heated_objects", "iscool": "cooled_objects", "isclean": "cle
 @functools.cache
 def _alfworld() -> tuple[Any, Any]:
     """ThorEnv and OracleAgent. The other controllers, which need torchvision, are kept from being imported."""
-    for name in ("oracle_astar", "mrcnn", "mrcnn_astar"):
-        sys.modules.setdefault(f"alfworld.agents.controller.{name}", mock.Mock())
+    unused = {"oracle_astar": "OracleAStarAgent", "mrcnn": "MaskRCNNAgent", "mrcnn_astar": "MaskRCNNAStarAgent"}
+    for name, controller in unused.items():
+        stub = ModuleType(f"alfworld.agents.controller.{name}")
+        setattr(stub, controller, None)
+        sys.modules.setdefault(stub.__name__, stub)
     try:
         from alfworld.agents.controller.oracle import OracleAgent
         from alfworld.env.thor_env import ThorEnv
