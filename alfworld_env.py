@@ -23,6 +23,8 @@ from worlds.games import type_of
 from worlds.orderly import TREATMENTS, Orderly
 from worlds.thor import Thor
 
+__all__ = ["LAMPS", "OBJECTS", "OFFICIAL", "OPENABLE", "AlfWorld"]
+
 OFFICIAL = ("train", "held_back", "valid_seen", "valid_unseen")
 OBJECTS = {name.lower() for name in constants.OBJECTS} - {name.lower() for name in constants.STATIC_RECEPTACLES}
 LAMPS = {name.lower() for name in constants.VAL_ACTION_OBJECTS["Toggleable"]}
@@ -43,26 +45,39 @@ class AlfWorld:
         thor_size: int = 300,
         thor_timeout: float = 120.0,
     ) -> None:
+        self.open = candidates == "open"
         self.orderly = expert == "orderly"
-        self.open, self.max_steps, self.skip_idle, self.seed = candidates == "open", max_steps, skip_idle, seed
+        self.max_steps = max_steps
+        self.skip_idle = skip_idle
+        self.seed = seed
+        self.view = view
+        self.threaded = view == "thor"  # a THOR game mostly waits for its Unity process
+
         self.data = Path(alfworld.ALFWORLD_DATA).expanduser()
-        self.official = games == "official" or (games == "auto" and (self.data / "json_2.1.1").is_dir())
+        if games == "auto":
+            self.official = (self.data / "json_2.1.1").is_dir()
+        else:
+            self.official = games == "official"
         self.eval_split = "valid_unseen" if self.official else "generated_eval"
         self.eval_limit = None if self.official else 12
-        self.view, self.threaded = view, view == "thor"  # a THOR game mostly waits for its Unity process
+
         if view == "thor" and not self.official:
             raise UserError(f"THOR plays only the official games, and {self.data} has none. Run `alfworld-download`.")
         self.engine: Any = Thor(thor_build, thor_size, thor_timeout) if view == "thor" else Engine()
+
+    # The games
 
     def tasks(self, split: str) -> list[str]:
         """Ids in a fixed order. `held_back` is a fixed twentieth of the official train games, left out of `train`."""
         if split == "train" and not self.official:
             split = "generated_train"
-        if split in games.GENERATED and self.view == "sketch":
+        generated_splits = list(games.GENERATED) if self.view == "sketch" else []
+        if split in generated_splits:
             return games.generated(split, self.seed)
         if split not in OFFICIAL:
-            known = [*OFFICIAL, *(games.GENERATED if self.view == "sketch" else ())]
-            raise UserError(f"ALFWorld's {self.view} view has no split '{split}'. Use one of {', '.join(known)}.")
+            known = ", ".join([*OFFICIAL, *generated_splits])
+            raise UserError(f"ALFWorld's {self.view} view has no split '{split}'. Use one of {known}.")
+
         folder = "train" if split == "held_back" else split
         tasks = games.official(self.data, folder)
         if not tasks:
@@ -70,8 +85,10 @@ class AlfWorld:
                 f"no official {folder} games in {self.data / 'json_2.1.1'}. Run `alfworld-download`, or point "
                 "ALFWORLD_DATA at the folder that it made."
             )
-        if folder == "train":  # trials of one task stay on one side
-            return [t for t in tasks if (zlib.crc32(t.split("/")[1].encode()) % 20 == 0) == (split == "held_back")]
+        if split == "train":
+            return [task for task in tasks if not _is_held_back(task)]
+        if split == "held_back":
+            return [task for task in tasks if _is_held_back(task)]
         return list(tasks)
 
     def task_type(self, task: str) -> str:
@@ -82,87 +99,123 @@ class AlfWorld:
             return "generated games (not ALFWorld's official ones), sketch view"
         return f"official games, {self.view} view"
 
+    # Playing
+
     def reset(self, task: str) -> dict[str, Any]:
         if self.view == "thor":
             self.engine.start(self.data, task)
         else:
             self.engine.start(games.load(self.data, task))
-        wanted, (appliance, *_) = games.parse(task), TREATMENTS.get(self.task_type(task), [""])
-        self.needs = [name.lower() for name in dict.fromkeys([wanted.object, appliance, wanted.target.lower()]) if name]
-        self.task = wanted
+        self.task = games.parse(task)
+        self.needs = _needs(self.task)
         self.receptacles = [name for name, *_ in self.engine.facts("receptacleatlocation")]
-        self.t, self.facing, self.held = 0, "", ""
+
+        self.t = 0
+        self.facing = ""
+        self.held = ""
         self.opened: set[str] = set()  # by the agent
         self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
         self.failed: set[str] = set()  # since the last action that worked
-        self.teacher: Orderly | Expert = (
-            Orderly(wanted, self.engine, self.receptacles)
-            if self.orderly
-            else Expert(wanted, self.engine, random.Random(f"{self.seed} {task}"), self.skip_idle)
-        )
-        self.advice = self.teacher.advise("look", "", False, [], "")
+
+        self.teacher: Orderly | Expert
+        if self.orderly:
+            self.teacher = Orderly(self.task, self.engine, self.receptacles)
+        else:
+            rng = random.Random(f"{self.seed} {task}")
+            self.teacher = Expert(self.task, self.engine, rng, self.skip_idle)
+        self._ask_teacher("look", shut=False, visible=[])
         return self._observe(worked=True)
 
     def step(self, action: str) -> dict[str, Any]:
         command = self._command(action) if self.open else action
-        verb, (name, *_) = command.partition(" ")[0], re.findall(r"[a-z]+ \d+", command) or [""]
-        lay = self._position(name) if verb == "take" and command in self.engine.admissible else None
-        worked, before = self.engine.send(command), self.facing
-        self.t, self.failed = self.t + 1, set() if worked else self.failed | {action}
+        verb = command.partition(" ")[0]
+        names = _names_in(command)
+        faced_before = self.facing
+        taken_from = None
+        if verb == "take" and command in self.engine.admissible:
+            taken_from = self._position(names[0])  # afterwards it is in the hand
+
+        worked = self.engine.send(command)
+        self.t += 1
         if not worked:
-            return self._observe(worked)
+            self.failed.add(action)
+            return self._observe(worked=False)
+
+        self.failed = set()
         self._track(command)
-        self.advice = self.teacher.advise(command, self.facing, self._is_open() is False, self._visible(), self.held)
-        verb = "go" if verb == "examine" and self.facing != before else verb
-        did = name and {"verb": verb, "id": name, "position": lay or self._position(name)}
-        return self._observe(worked) | ({"did": did | {"receptacle": name in self.receptacles}} if did else {})
+        self._ask_teacher(command, shut=self._is_shut(), visible=self._visible())
+        seen = self._observe(worked=True)
+        if names:
+            turned = verb == "examine" and self.facing != faced_before
+            seen["did"] = {
+                "verb": "go" if turned else verb,
+                "id": names[0],
+                "position": taken_from or self._position(names[0]),
+                "receptacle": names[0] in self.receptacles,
+            }
+        return seen
 
     def expert(self) -> str | None:
         """The expert's next action, as one of the candidates; None if it has none to offer."""
         if self.advice is None:
             return None
-        verb, name = self.advice.split()[0], " ".join(self.advice.split()[1:3])
         if self.open:
-            verb = "put" if verb == "move" else verb
-            action = self.advice if verb in ("go", "open", "close") else f"{verb} {type_of(name)}"
+            action = _open_action(self.advice)
             return action if action in self._candidates() else None
         commands = {new_wording(command): command for command in self.engine.admissible}
-        return commands.get(self.advice) or commands.get(self.advice.replace("go to", "examine"))
+        by_turning = self.advice.replace("go to", "examine")
+        return commands.get(self.advice) or commands.get(by_turning)
+
+    def _ask_teacher(self, last_command: str, shut: bool, visible: list[str]) -> None:
+        self.advice = self.teacher.advise(last_command, facing=self.facing, shut=shut, visible=visible, held=self.held)
+
+    # The agent's actions, and the engine's commands
 
     def _candidates(self) -> list[str]:
         """The open list reads only the goal, the room's receptacles and how the agent's own actions went."""
         if not self.open:
             return list(self.engine.admissible)
-        named = [word for word in self.engine.goal.split() if word in OBJECTS]
+        in_goal = [word for word in self.engine.goal.split() if word in OBJECTS]
+
         actions = [f"go to {name}" for name in self.receptacles if name != self.facing]
-        if self.facing and type_of(self.facing) in OPENABLE:
-            actions.append(f"{'close' if self.facing in self.opened else 'open'} {self.facing}")
+        if type_of(self.facing) in OPENABLE:
+            verb = "close" if self.facing in self.opened else "open"
+            actions.append(f"{verb} {self.facing}")
         if self.held:
             actions += [f"{verb} {type_of(self.held)}" for verb in ("put", "clean", "heat", "cool")]
         else:
-            actions += [f"take {name}" for name in named if name not in LAMPS]
-        actions += [f"use {name}" for name in named if name in LAMPS]
+            actions += [f"take {name}" for name in in_goal if name not in LAMPS]
+        actions += [f"use {name}" for name in in_goal if name in LAMPS]
         return [action for action in actions if action not in self.failed]
 
     def _command(self, action: str) -> str:
         """The engine's first command that does an open action at the faced receptacle, or "" if none does."""
         if action not in self._candidates():
             return ""
-        verb, _, name = action.partition(" ")
-        if verb == "go":  # the engine cannot walk between receptacles that share a spot, but it can turn to one
-            return action if action in self.engine.admissible else action.replace("go to", "examine")
-        if verb in ("open", "close"):
+        verb, _, kind = action.partition(" ")
+        if verb == "go" and action not in self.engine.admissible:
+            # The engine cannot walk between receptacles that share a spot, but it can turn to one.
+            return action.replace("go to", "examine")
+        if verb in ("go", "open", "close"):
             return action
-        wanted = {
-            "take": [f"take {thing} from {self.facing}" for thing in self._visible() if type_of(thing) == name],
-            "use": [f"use {thing}" for thing in self._visible() if type_of(thing) == name],
-            "put": [f"move {self.held} to {self.facing}", f"put {self.held} in/on {self.facing}"],
-        }.get(verb, [f"{verb} {self.held} with {self.facing}"])
-        return next((command for command in wanted if command in self.engine.admissible), "")
+
+        things = [thing for thing in self._visible() if type_of(thing) == kind]
+        if verb == "take":
+            commands = [f"take {thing} from {self.facing}" for thing in things]
+        elif verb == "use":
+            commands = [f"use {thing}" for thing in things]
+        elif verb == "put":  # games from before alfworld 0.4.0 have the second wording
+            commands = [f"move {self.held} to {self.facing}", f"put {self.held} in/on {self.facing}"]
+        else:
+            commands = [f"{verb} {self.held} with {self.facing}"]
+        return next((command for command in commands if command in self.engine.admissible), "")
+
+    # The state of the game
 
     def _track(self, command: str) -> None:
         """Receptacles share spots, so the engine doesn't know which is faced: it is the last one named."""
-        verb, names = command.split()[0], re.findall(r"[a-z]+ \d+", command)
+        verb = command.split()[0]
+        names = _names_in(command)
         if names and names[-1] in self.receptacles:
             self.facing = names[-1]
         if verb == "open":
@@ -170,30 +223,58 @@ class AlfWorld:
         elif verb == "close":
             self.opened.discard(self.facing)
         elif verb == "take":
-            self.held, self.moved[names[0]] = names[0], ""
+            self.held = names[0]
+            self.moved[names[0]] = ""
         elif verb in ("move", "put"):
-            self.held, self.moved[names[0]] = "", self.facing
+            self.held = ""
+            self.moved[names[0]] = self.facing
 
     def _is_open(self) -> bool | None:
+        """None if what is faced has no door."""
         if (self.facing,) not in self.engine.facts("openable"):
             return None
         return (self.facing,) in self.engine.facts("opened")
 
+    def _is_shut(self) -> bool:
+        return self._is_open() is False
+
     def _visible(self) -> list[str]:
         """The engine can list one object in several receptacles, and forgets only the one it was taken from."""
-        if self._is_open() is False:
+        if self._is_shut():
             return []
-        here = sorted({*self.engine.in_view(self.facing), *self.moved})
-        return [thing for thing in here if self.moved.get(thing, self.facing) == self.facing]
+        untouched = {thing for thing in self.engine.in_view(self.facing) if thing not in self.moved}
+        left_here = {thing for thing, place in self.moved.items() if place == self.facing}
+        return sorted(untouched | left_here)
 
     def _subgoals(self) -> int:
         """One each for taking, treating and delivering an object of the goal, less one while another is held."""
-        kind, thing, counts = games.TASK_TYPES[self.task.type], self.task.object.lower(), []
-        for name, place in self.moved.items():
-            treated = kind in TREATMENTS and (name,) in self.engine.facts(TREATMENTS[kind][1])
-            delivered = type_of(place) == self.task.target.lower() and (treated or kind not in TREATMENTS)
-            counts += [treated + (2 if delivered else not place)] * (type_of(name) == thing)
-        return sum(sorted(counts)[-2 if kind == "pick2" else -1 :]) - (type_of(self.held) not in ("", thing))
+        kind = games.TASK_TYPES[self.task.type]
+        wanted = self.task.object.lower()
+        counts = [self._subgoals_of(name, kind) for name in self.moved if type_of(name) == wanted]
+        counts.sort(reverse=True)
+
+        objects_needed = 2 if kind == "pick2" else 1
+        total = sum(counts[:objects_needed])
+        if self.held and type_of(self.held) != wanted:
+            total -= 1
+        return total
+
+    def _subgoals_of(self, name: str, kind: str) -> int:
+        """For one object that the agent has moved, in a task of this kind."""
+        count = 0
+        ready = True
+        if kind in TREATMENTS:
+            _, predicate = TREATMENTS[kind]
+            ready = (name,) in self.engine.facts(predicate)
+            if ready:
+                count += 1
+
+        place = self.moved[name]
+        if ready and type_of(place) == self.task.target.lower():
+            count += 2  # taken and delivered
+        elif not place:
+            count += 1  # taken
+        return count
 
     def _position(self, name: str) -> list[float]:
         """Of the faced receptacle, or of what is there or in the hand."""
@@ -201,49 +282,124 @@ class AlfWorld:
             return self.engine.position(name)
         if name == self.held:
             return self._pose()["position"]
-        at = None if name in self.receptacles else self.engine.ids[self.facing]
-        return geometry.position(self.engine.ids[name], at, name in self.moved)
+        receptacle = None if name in self.receptacles else self.engine.ids[self.facing]
+        return geometry.position(self.engine.ids[name], receptacle, moved=name in self.moved)
 
     def _pose(self) -> dict[str, Any]:
-        ((_, location),) = self.engine.facts("atlocation")
-        return dict(zip(("position", "yaw"), geometry.pose(self.engine.ids[location]), strict=True))
+        (fact,) = self.engine.facts("atlocation")
+        _, location = fact
+        position, yaw = geometry.pose(self.engine.ids[location])
+        return {"position": position, "yaw": yaw}
 
-    def _surroundings(self, is_open: bool | None, visible: list[str]) -> dict[str, Any]:
-        """What STREAM's memory reads. `on` and `open` are only for QuEST's answers."""
-        if self.view == "thor":
-            pose, objects = self.engine.surroundings()
-        else:
-            pose, boxes = self._pose(), sketch.layout([type_of(name) for name in visible])
-            objects = [{"id": self.facing, "box": sketch.PLACE, "on": None, "open": is_open}]
-            objects += [{"id": name, "box": boxes[type_of(name)], "on": self.facing, "open": None} for name in visible]
-            objects += [{"id": self.held, "box": sketch.IN_HAND, "on": None, "open": None}]
-            objects = [thing | {"position": self._position(thing["id"])} for thing in objects if thing["id"]]
-        for thing in objects:
-            name, thing["box"] = thing["id"], [round(edge) for edge in thing["box"]]
-            thing.update(type=type_of(name), receptacle=name in self.receptacles, held=name == self.held)
-        return {"pose": pose, "objects": objects}
+    # The observation
 
     def _observe(self, worked: bool) -> dict[str, Any]:
-        won, is_open, names = self.engine.won, self._is_open(), self._visible()
-        visible, (facing, held) = (
-            list(map(type_of, names)),
-            (type_of(name) or None for name in (self.facing, self.held)),
-        )
-        door = {None: "", True: "open ", False: "closed "}[is_open]
-        scene = f"{door}{facing or 'room'}: {', '.join(sorted(set(visible))) or 'nothing'}."
-        truth = {"text": self.engine.text, "scene": scene + f" Holding {held}." * bool(held), "needs": self.needs}
-        truth |= {"facing": facing, "open": is_open, "visible": visible, "held": held, "subgoals": self._subgoals()}
+        truth = self._truth()
         if self.view == "thor":
-            view = {"image": self.engine.frame(), "depth": self.engine.depth()}
+            view = {"name": "front", "image": self.engine.frame(), "depth": self.engine.depth()}
         else:
-            view = {"image": sketch.draw(facing, is_open, visible, held)}
+            image = sketch.draw(truth["facing"], is_open=truth["open"], visible=truth["visible"], held=truth["held"])
+            view = {"name": "front", "image": image}
+
+        won = self.engine.won
         return {
             "goal": self.engine.goal,
-            "views": [{"name": "front"} | view],
+            "views": [view],
             "candidates": self._candidates(),
             "worked": worked,
             "reward": float(won),
             "won": won,
             "timed_out": not won and self.t >= self.max_steps,
-            "truth": truth | self._surroundings(is_open, names),
+            "truth": truth,
         }
+
+    def _truth(self) -> dict[str, Any]:
+        is_open = self._is_open()
+        names = self._visible()
+        visible = [type_of(name) for name in names]
+        facing = type_of(self.facing) or None
+        held = type_of(self.held) or None
+        pose, objects = self._surroundings(is_open, names)
+        return {
+            "text": self.engine.text,
+            "scene": _scene(facing, is_open, visible, held),
+            "needs": self.needs,
+            "facing": facing,
+            "open": is_open,
+            "visible": visible,
+            "held": held,
+            "subgoals": self._subgoals(),
+            "pose": pose,
+            "objects": objects,
+        }
+
+    def _surroundings(self, is_open: bool | None, visible: list[str]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The pose and the objects that STREAM's memory reads. `on` and `open` are only for QuEST's answers."""
+        if self.view == "thor":
+            pose, objects = self.engine.surroundings()
+        else:
+            pose = self._pose()
+            objects = self._sketched_objects(is_open, visible)
+        for thing in objects:
+            name = thing["id"]
+            thing["box"] = [round(edge) for edge in thing["box"]]
+            thing["type"] = type_of(name)
+            thing["receptacle"] = name in self.receptacles
+            thing["held"] = name == self.held
+        return pose, objects
+
+    def _sketched_objects(self, is_open: bool | None, visible: list[str]) -> list[dict[str, Any]]:
+        boxes = sketch.layout([type_of(name) for name in visible])
+        objects: list[dict[str, Any]] = []
+        if self.facing:
+            objects.append({"id": self.facing, "box": sketch.PLACE, "on": None, "open": is_open})
+        for name in visible:
+            objects.append({"id": name, "box": boxes[type_of(name)], "on": self.facing, "open": None})
+        if self.held:
+            objects.append({"id": self.held, "box": sketch.IN_HAND, "on": None, "open": None})
+        for thing in objects:
+            thing["position"] = self._position(thing["id"])
+        return objects
+
+
+def _is_held_back(task: str) -> bool:
+    """The trial is left out of the hash, so that all trials of one task stay on one side."""
+    without_trial = task.split("/")[1]
+    return zlib.crc32(without_trial.encode()) % 20 == 0
+
+
+def _needs(task: games.Task) -> list[str]:
+    """The task's object, its appliance if it has one, and its destination."""
+    thing = task.object.lower()
+    destination = task.target.lower()
+    kind = games.TASK_TYPES[task.type]
+    if kind in TREATMENTS:
+        appliance, _ = TREATMENTS[kind]
+        if appliance != destination:
+            return [thing, appliance, destination]
+    return [thing, destination]
+
+
+def _names_in(command: str) -> list[str]:
+    return re.findall(r"[a-z]+ \d+", command)  # "take mug 1 from shelf 2" -> ["mug 1", "shelf 2"]
+
+
+def _open_action(command: str) -> str:
+    """A command as the open list words it: "move mug 1 to shelf 2" is "put mug"."""
+    verb, _, rest = command.partition(" ")
+    if verb in ("go", "open", "close"):
+        return command
+    if verb == "move":
+        verb = "put"
+    return f"{verb} {type_of(rest)}"
+
+
+def _scene(facing: str | None, is_open: bool | None, visible: list[str], held: str | None) -> str:
+    """Such as "open fridge: egg, mug. Holding apple."."""
+    door = {None: "", True: "open ", False: "closed "}[is_open]
+    place = facing or "room"
+    things = ", ".join(sorted(set(visible))) or "nothing"
+    scene = f"{door}{place}: {things}."
+    if held:
+        scene += f" Holding {held}."
+    return scene
