@@ -16,7 +16,7 @@ import r2r_env
 from benchmarks.r2r import cut
 from core.config import ROOT
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError
-from r2r_eval import Scored
+from variants.r2r_scored import Scored
 from worlds import house
 
 TILTED = np.array([[-0.9343, -0.0015, -0.3566], [0.3565, -0.0201, -0.9341], [-0.0058, -0.9998, 0.0193]])
