@@ -1,5 +1,6 @@
 """Served models: a real server on loopback, and a scripted one for the replies that real ones get wrong."""
 
+import itertools
 import json
 import socket
 import subprocess
@@ -15,7 +16,7 @@ import urllib3
 from PIL import Image
 from support import call, lines
 
-from core import config, models
+from core import config, models, served
 from core.errors import UserError
 from core.frozen import Frozen
 from worlds import sketch
@@ -29,7 +30,7 @@ def completion(text, **more):
 
 @pytest.fixture
 def server():
-    """`server.answer(body)` gives each (status, text)."""
+    """`server.answer(body)` gives each (status, text), which is sent with `server.reply_headers`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -37,6 +38,8 @@ def server():
             server.requests.append((self.headers["Authorization"], body))
             status, text = server.answer(body)
             self.send_response(status)
+            for name, value in server.reply_headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(text.encode())
 
@@ -45,6 +48,7 @@ def server():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.reply_headers = {}
         server.handle_error = lambda *_: None  # a client that timed out has hung up
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -78,6 +82,37 @@ def test_a_lasting_fault_stops_after_bounded_tries(server, monkeypatch, reply, r
     with pytest.raises(UserError, match=message):
         reasoner(server)([CHAT], 5)
     assert len(server.requests) == requests
+
+
+@pytest.mark.parametrize(
+    "faults", [[(503, "busy"), (200, "{}")], [completion(None), (503, "busy")], [(408, "late"), (200, "<html>")]]
+)
+def test_all_kinds_of_fault_share_one_budget_of_tries(server, faults):
+    replies = itertools.cycle(faults)
+    server.answer = lambda body: next(replies)
+    with pytest.raises(UserError, match="That was try 2"):
+        reasoner(server)([CHAT], 5)
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(("header", "waits"), [("7", [7]), ("86400", [served._MAX_RETRY_AFTER]), ("soon", [])])
+def test_retry_after_is_honoured_within_a_bound(server, monkeypatch, header, waits):
+    slept = []
+    monkeypatch.setattr(time, "sleep", slept.append)
+    replies = iter([(429, "slow down"), completion("fine")])
+    server.answer = lambda body: next(replies)
+    server.reply_headers = {"Retry-After": header}
+    assert reasoner(server)([CHAT], 5) == ["fine"]
+    assert slept == waits
+
+
+@pytest.mark.parametrize("status", [307, 413])
+def test_no_header_makes_a_refused_request_go_out_again(server, status):
+    server.answer = lambda body: (status, "not here")
+    server.reply_headers = {"Retry-After": "1", "Location": f"{server.url}/elsewhere"}
+    with pytest.raises(UserError, match=f"answered {status}: not here"):
+        reasoner(server)([CHAT], 5)
+    assert len(server.requests) == 1
 
 
 def test_a_silent_server_times_out(server):
@@ -156,13 +191,13 @@ def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
     for part in models.load(config.load()[0].vlm.name, torch.device("cpu"), torch.bfloat16, vision=True):
         part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
-    served = [
+    settings = [
         f"vlm.url={real_server}",
         f"reasoner.url={real_server}",
         "dqa.max_questions=1",
         f"vlm.name={tmp_path / 'vlm'}",
     ]
-    call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *served, "--out", "out")
+    call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *settings, "--out", "out")
     view = lines("out/scenes.jsonl")[0]["views"][0]
     assert "bowl" in view["description"].lower() and view["qa"][0]["answer"].startswith("Yes")
     assert view["dqa"] == {"questions": "ok", "merge": "ok"}
