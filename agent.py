@@ -1,77 +1,176 @@
-"""The whole agent: it perceives a step, writes the decision prompt and scores the candidates.
+"""The whole agent (algorithm 1): it perceives a step, writes the decision prompt and scores the candidates.
 
-Both trainers and evaluation go through this one class, so they cannot drift apart.
+Both trainers, evaluation and your own program go through this one class, so they cannot drift apart.
+
+    agent = Agent.pretrained()
+    decision = agent.act("put a mug in cabinet", "frame.png", ["take mug", "go to shelf 1"])
 """
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from PIL import Image
+from safetensors import SafetensorError
 from torch import Tensor
 
-import monolithic
 import policy
-from core import adapters
+from core import adapters, config, images, models, packed
 from core.config import Config
+from core.errors import UserError
 from core.play import Episode
-from core.records import Step
-from perceive import Perception
+from dqa import Perception
+from policy import Choice, Step
+from variants import monolithic
+
+__all__ = ["Agent", "Choice", "Decision", "prompt_of"]
 
 
-class Choice(NamedTuple):
-    prompt: str
-    candidates: tuple[str, ...]
-    frames: tuple[str, ...] = ()  # only the monolithic policy gets any
+@dataclass(frozen=True)
+class Decision:
+    action: str
+    probabilities: dict[str, float]  # of each candidate
+    description: str  # what the VLM said of the image before it was asked anything
+    qa: list[dict[str, str]]  # each "question", with its "answer"
+    scene: str  # what the policy read
 
 
-def prompt_of(cfg: Config) -> policy.Prompt:
-    return policy.Prompt(
-        cfg.policy.prompt, cfg.policy.history, cfg.policy.memory, cfg.policy.max_tokens, cfg.policy.done
-    )
-
-
-class Agent:
+class Agent(policy.Policy):
     def __init__(self, cfg: Config, model: Any, tokenizer: Any) -> None:
+        """With perception=pixels the policy is the VLM, and its processor comes in place of a tokenizer."""
         self.processor = tokenizer if cfg.perception == "pixels" else None
-        self.model, self.batch = model, cfg.policy.batch
-        self.tokenizer = tokenizer.tokenizer if self.processor else tokenizer
-        self.prompt = prompt_of(cfg)
+        super().__init__(
+            model,
+            tokenizer.tokenizer if self.processor else tokenizer,
+            prompt=prompt_of(cfg),
+            scoring=cfg.policy.scoring,
+            batch=cfg.policy.batch,
+        )
         self.perception = Perception(cfg, (model, tokenizer))
+        self.history: list[Step] = []  # of `act`
+
+    # For your own program
+
+    @classmethod
+    def pretrained(cls, folder: str | Path | None = None, settings: Sequence[str] = ()) -> "Agent":
+        """The adapter in `folder`, or the shipped one, as it was trained. `settings` are such as ["device=cpu"]."""
+        adapter = Path(folder).expanduser() if folder else config.ROOT / "pretrained" / "alfworld"
+        cfg, given = config.load(overrides=settings)
+        cfg.update({key: value for key, value in adapters.card(adapter).items() if key not in given})
+        return cls.load(cfg, adapter, trained=False)
+
+    @torch.no_grad()
+    def act(
+        self, goal: str, image: str | Path | Image.Image, candidates: Sequence[str], worked: bool = True
+    ) -> Decision:
+        """The likeliest candidate, and how it came to it. `worked` says whether its last action took effect."""
+        if isinstance(candidates, str) or not candidates:
+            raise ValueError("give the candidates as a list of one or more actions")
+        if self.history:
+            self.history[-1]["worked"] = worked
+        picture = images.as_shown(image) if isinstance(image, Image.Image) else images.read(image)
+        view: dict[str, Any] = {"name": "front", "image": images.store(picture, Path(self._frames.name))}
+        (step,) = self.perceive([{"goal": goal, "views": [view], "candidates": list(dict.fromkeys(candidates))}])
+
+        choice = self.choice(step, self.history)
+        (scores,), _ = self.scores([choice])
+        action = choice.candidates[scores.argmax()]
+        self.history.append(step | {"action": action})
+
+        (view,) = step["views"]
+        probabilities = dict(zip(choice.candidates, scores.softmax(0).tolist(), strict=True))
+        return Decision(action, probabilities, view.get("description", ""), view.get("qa", []), view["scene"])
+
+    def reset(self) -> None:
+        """Forget the history, for a new episode."""
+        self.history = []
+        vars(self).pop("_frames", None)
+
+    @cached_property
+    def _frames(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory()
+
+    # For the stages
 
     @classmethod
     def load(cls, cfg: Config, adapter: Path | None, trained: bool) -> "Agent":
-        return cls(cfg, *adapters.load(cfg, adapter, trained))
+        return cls(cfg, *load_model(cfg, adapter, trained))
+
+    def perceive(self, steps: Sequence[Step]) -> list[Step]:
+        return self.perception(steps)
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
-        """A state with no candidates can still be asked for its value."""
-        frames = tuple(view["image"] for view in step["views"] if self.processor)
-        return Choice(self.prompt(self.tokenizer, step, past), tuple(step["candidates"] or ["wait"]), frames)
+        frames = tuple(view["image"] for view in step["views"]) if self.processor else ()
+        return super().choice(step, past)._replace(frames=frames)
+
+    def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
+        with adapters.checkpointed(self.model):
+            if not self.processor:
+                return super().summed_logprobs(choices, states)
+            rows = [monolithic.scores_and_state(self.model, self.processor, *choice) for choice in choices]
+            return [scores for scores, _ in rows], torch.stack([state for _, state in rows])
 
     def observe(self, episodes: list[Episode]) -> list[Choice]:
         """Perceive each episode's present step, in place."""
-        for episode, step in zip(episodes, self.perception([episode.now for episode in episodes]), strict=True):
+        for episode, step in zip(episodes, self.perceive([episode.now for episode in episodes]), strict=True):
             episode.now = step
         return [self.choice(episode.now, episode.steps) for episode in episodes]
-
-    def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
-        """Each candidate's summed log-prob and, if asked, each prompt's last hidden state, in one pass."""
-        with adapters.checkpointed(self.model):
-            if self.processor:
-                rows = [monolithic.scores_and_state(self.model, self.processor, *choice) for choice in choices]
-                return [scores for scores, _ in rows], torch.stack([state for _, state in rows])
-            prompts, actions = zip(*(policy.encode(self.tokenizer, *choice[:2]) for choice in choices), strict=True)
-            return policy.scores_and_states(self.model, prompts, actions, states)
 
     @torch.no_grad()
     def best_actions(self, episodes: list[Episode]) -> list[str]:
         """Also records the `probabilities`. An agent that is stuck meets the same choice again, and scores it once."""
-        choices = list(zip(episodes, self.observe(episodes), strict=True))
-        new = [(episode, choice) for episode, choice in choices if choice not in episode.notes]
-        for i in range(0, len(new), self.batch):
-            group = new[i : i + self.batch]
-            for (episode, choice), scores in zip(group, self.scores([c for _, c in group])[0], strict=True):
-                episode.notes[choice] = scores.softmax(0).cpu()
-        for episode, choice in choices:
-            episode.now["probabilities"] = [round(p, 4) for p in episode.notes[choice].tolist()]
-        return [choice.candidates[episode.notes[choice].argmax()] for episode, choice in choices]
+        pairs = list(zip(episodes, self.observe(episodes), strict=True))
+        new = [(episode, choice) for episode, choice in pairs if choice not in episode.notes]
+        for start in range(0, len(new), self.batch):
+            batch = new[start : start + self.batch]
+            scores, _ = self.scores([choice for _, choice in batch])
+            for (episode, choice), logits in zip(batch, scores, strict=True):
+                episode.notes[choice] = logits.softmax(0).cpu()
+
+        actions = []
+        for episode, choice in pairs:
+            probabilities = episode.notes[choice]
+            episode.now["probabilities"] = [round(p, 4) for p in probabilities.tolist()]
+            actions.append(choice.candidates[probabilities.argmax()])
+        return actions
+
+
+def prompt_of(cfg: Config) -> policy.Prompt:
+    return cfg.policy.fill(policy.Prompt, template=cfg.policy.prompt, minor=tuple(cfg.policy.minor))
+
+
+def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
+    """The policy's model and tokenizer, with the adapter in `folder` or a new one."""
+    spec = cfg.policy
+    sees = cfg.perception == "pixels"
+    name = cfg.vlm.name if sees else spec.name
+    device = models.pick_device(cfg.device)
+    dtype = models.pick_dtype(spec.dtype, device, trained=True)
+    model, tokenizer = models.load(name, device, dtype, vision=sees, in_4_bits=spec.dtype == "4bit")
+    if trained and spec.checkpointing:
+        model.activation_checkpointing_enable()
+    for layer in model.modules():
+        if trained and hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False  # bitsandbytes' fast 4-bit CPU kernel passes no gradient back
+
+    torch.manual_seed(cfg.seed)
+    try:
+        if folder:
+            model = policy.load_lora(model, folder, trainable=trained)
+        else:
+            options = {"exclude_modules": r".*\.(vis(ion|ual)\w*|connector)\..*"} if sees else {}
+            model = policy.add_lora(model, spec.lora_rank, spec.lora_alpha, spec.lora_targets, **options)
+    except (ValueError, RuntimeError, SafetensorError) as error:
+        fix = f"Check that {folder} is whole, and made for it" if folder else "Set policy.lora_targets to its layers"
+        raise UserError(f"cannot put LoRA on {name} ({str(error)[:160]}). {fix}.") from None
+
+    if spec.dtype == "auto":
+        needs_lora_off = name == cfg.reasoner.name or spec.scoring == "relative"
+        if not trained and dtype == torch.float32 and not needs_lora_off:
+            model = model.merge_and_unload()
+        packed.pack(model, trained)
+    return model.eval(), tokenizer

@@ -5,22 +5,34 @@ Appendix B.2 of the paper.
     python collect.py collect.games=100
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from core import play, records, stats
+from core.config import GAMES
 from core.errors import UserError
-from core.run import Run, fingerprint, progress, say
+from core.run import Run, Stage, fingerprint, progress, say
 from core.shards import WORLD, Shards
+from make_env import make_env, make_envs
+
+__all__ = ["corrections", "main", "played", "record"]
+
+
+def played(envs: Sequence[Any], tasks: Iterable[str], act: play.Act, frames: Path) -> Iterator[play.Episode]:
+    """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`."""
+    games = play.Games(envs, tasks, frames)
+    while games.refill():
+        actions = act(games.playing) if games.playing else []
+        yield from games.step(actions)
 
 
 def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep: Callable[[Any], bool]) -> None:
     """Play, resumably, and write the steps of the games to `keep`."""
     shards = Shards(target)
-    todo = {task: i for i, task in shards.todo(tasks)}
+    todo = {task: number for number, task in shards.todo(tasks)}
     with progress(target.stem, len(tasks), "game", len(shards.done)) as bar:
-        for episode in play.play(envs, todo, act, target.parent / "frames"):
+        for episode in played(envs, todo, act, target.parent / "frames"):
             steps = [records.relative(step, target.parent) for step in episode.steps]
             shards.add(todo[episode.task], {"won": episode.won, "steps": steps})
             bar.update(WORLD)
@@ -28,8 +40,9 @@ def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep:
     def write() -> None:
         if not any(map(keep, shards.results())):
             raise UserError(f"the expert won no game. Delete {shards.folder}, then allow it more steps or games.")
+        kept = filter(keep, shards.results())
+        records.write(target, (step for game in kept for step in game["steps"]))
         result = stats.summary([game | {"steps": len(game["steps"])} for game in shards.results()])
-        records.write(target, (step for game in shards.results() if keep(game) for step in game["steps"]))
         say(f"Won {stats.rate(result).strip()}; the steps are in {target}")
 
     shards.finish(write)
@@ -40,7 +53,8 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
 
     After a few mistakes the expert takes over, so that a lost policy doesn't fill the file with wandering.
     """
-    cfg, target = run.cfg, run.folder / f"round{round_}.jsonl"
+    cfg = run.cfg
+    target = run.folder / f"round{round_}.jsonl"
 
     def act(episodes: list[play.Episode]) -> Sequence[str | None]:
         actions = []
@@ -51,23 +65,35 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
         return actions
 
     if not target.exists():
+        everything = play.sample(envs[0], "train", None, cfg.data_seed)
+        order = play.spread(envs[0], everything, cfg.data_seed)
         start = (cfg.collect.games or 0) + (round_ - 1) * cfg.bc.round_games
-        order = play.spread(envs[0], play.sample(envs[0], "train", None, cfg.data_seed), cfg.data_seed)
-        tasks = list(dict.fromkeys(order[(start + i) % len(order)] for i in range(cfg.bc.round_games)))
-        record(envs, tasks, act, target, keep=lambda game: True)
+        tasks = [order[turn % len(order)] for turn in range(start, start + cfg.bc.round_games)]
+        record(envs, list(dict.fromkeys(tasks)), act, target, keep=lambda game: True)
     return target
+
+
+STAGE = Stage(
+    "collect",
+    settings=(*GAMES, "collect"),
+    outputs=("demos.jsonl", "described.jsonl", "scenes.jsonl", "bc", "round*.jsonl", "ppo"),
+)
 
 
 def main(run: Run | None = None) -> None:
     run = run or Run(__doc__)
-    cfg, target = run.cfg, run.folder / "demos.jsonl"
-    env = play.make_env(cfg)
+    run.resume(STAGE)
+    cfg = run.cfg
+    env = make_env(cfg)
     tasks = play.sample(env, "train", cfg.collect.games, cfg.data_seed)
     say(f"collect: {len(tasks)} of the {play.source(env, 'train')}")
-    run.begin("collect", games=fingerprint(tasks))
+    run.begin(STAGE, games=fingerprint(tasks))
+
+    target = run.folder / "demos.jsonl"
     if target.exists():
-        return say(f"{target} is complete.")
-    envs = play.make_envs(cfg, len(tasks), env) if getattr(env, "threaded", False) else [env]
+        say(f"{target} is complete.")
+        return
+    envs = make_envs(cfg, len(tasks), env) if getattr(env, "threaded", False) else [env]
     record(envs, tasks, play.expert, target, keep=lambda game: game["won"])
 
 

@@ -1,9 +1,12 @@
 """Dynamic question answering: the LLM asks about what a description lacks, the VLM answers, the LLM merges.
 
-Equations 2 to 4 of the paper. `refine` needs only two batched callables, and imports nothing of ours:
+`refine` is equations 2 to 4 of the paper. It imports nothing of ours, and needs only two batched callables:
 
     llm(chats, max_tokens) -> replies            a chat is a list of {"role", "content"}
     vlm(images, prompts, max_tokens) -> replies
+
+A step has a `goal` (g) and `views`. A view has an `image` (o) and its `description` (d_i, equation 1), and
+gains `qa` (the questions Q, each with its answer) and a `scene` (d_f).
 
     python dqa.py                                            described.jsonl -> scenes.jsonl
     python dqa.py --input photo.jpg --goal "boil an egg"     prints the exchange
@@ -15,9 +18,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+__all__ = [
+    "Perception",
+    "Settings",
+    "chat",
+    "concatenated",
+    "exchange",
+    "main",
+    "parse_questions",
+    "parse_scene",
+    "refine",
+    "tally",
+]
+
 Step = dict[str, Any]
+View = dict[str, Any]
 LLM = Callable[[list[list[dict[str, str]]], int], list[str]]
 VLM = Callable[[list[Any], list[str], int], list[str]]
 Given = Callable[[Step], list[dict[str, str]]]
@@ -28,32 +46,121 @@ NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Settings:
-    """The `dqa` section of config.yaml, which explains each key. These defaults suit a capable LLM, zero-shot."""
+    """These defaults suit a capable LLM, zero-shot. Those for the small models are in configs/prompts.yaml."""
 
     ask_system: str = (
         'Ask about each thing that the goal needs and the description lacks. Begin every question with "Do you see". '
         'If nothing is missing, say "I have all the information."'
     )
     ask_prompt: str = "Description: {description}\nGoal: {goal}"
-    ask_examples: Sequence[dict[str, str]] = ()
+    ask_examples: Sequence[dict[str, str]] = ()  # earlier turns of the chat: the prompt's slots, and the "reply"
     ask_tokens: int = 96
-    max_questions: int = 5
+    max_questions: int = 5  # any more are dropped; ask_prompt can state it as {budget}
     answer_prompt: str = "{question}"
     answer_tokens: int = 48
-    merge: str = "llm"
+    merge: str = "llm"  # llm, or an ablation of section 4.3.2: concat | qa_only
     merge_system: str = "Rewrite the description as one short scene that agrees with the answers. Invent nothing."
     merge_prompt: str = "Description: {description}\n{qa}"
     merge_examples: Sequence[dict[str, str]] = ()
     merge_tokens: int = 128
 
 
+def refine(
+    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None
+) -> list[Step]:
+    """Copies of `steps` whose views gain `qa`, `scene` and `dqa`, which says how the LLM's two replies parsed.
+
+    Where either reply is unusable, or there is no image to ask, the scene is the description. For the
+    ablations, `given(step)` replaces the LLM's questions and, where a pair has an "answer", the VLM's answers.
+    """
+    settings = settings or Settings()
+    steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
+    views = []
+    owners = []  # the step of each of those views
+    for step in steps:
+        for view in step["views"]:
+            view.update(qa=[], scene=view["description"], dqa={"questions": "no_image", "merge": "skipped"})
+            if "image" in view:
+                views.append(view)
+                owners.append(step)
+
+    if given:
+        for view, step in zip(views, owners, strict=True):
+            view["qa"] = [dict(pair) for pair in given(step)]
+            view["dqa"]["questions"] = "given"
+    else:
+        ask(views, [step["goal"] for step in owners], llm, settings)
+    answer(views, vlm, settings)
+    if settings.merge == "llm":
+        merge(views, llm, settings)
+    elif settings.merge == "concat":
+        for view in views:
+            view["scene"] = concatenated(view)
+    else:  # qa_only
+        for view in views:
+            view["scene"] = concatenated(view | {"description": ""})
+    return steps
+
+
+def ask(views: list[View], goals: list[str], llm: LLM, settings: Settings) -> None:
+    """Equation 2: questions = LLM(description, goal)"""
+    chats = []
+    for view, goal in zip(views, goals, strict=True):
+        slots = {"description": view["description"], "goal": goal, "budget": settings.max_questions}
+        chats.append(chat(settings.ask_system, settings.ask_prompt, settings.ask_examples, **slots))
+    replies = llm(chats, settings.ask_tokens) if chats else []
+
+    for view, reply in zip(views, replies, strict=True):
+        questions, state = parse_questions(reply)
+        view["qa"] = [{"question": question} for question in questions[: settings.max_questions]]
+        view["dqa"]["questions"] = state
+
+
+def answer(views: list[View], vlm: VLM, settings: Settings) -> None:
+    """Equation 3: answer = VLM(question, image), for each question"""
+    unanswered = [(view, pair) for view in views for pair in view["qa"] if "answer" not in pair]
+    images = [view["image"] for view, _ in unanswered]
+    prompts = [settings.answer_prompt.format(question=pair["question"]) for _, pair in unanswered]
+    replies = vlm(images, prompts, settings.answer_tokens) if prompts else []
+
+    for (_, pair), reply in zip(unanswered, replies, strict=True):
+        pair["answer"] = " ".join(reply.split())
+
+
+def merge(views: list[View], llm: LLM, settings: Settings) -> None:
+    """Equation 4: scene = LLM(description, questions, answers). With no questions there is nothing to merge."""
+    asked = [view for view in views if view["qa"]]
+    chats = []
+    for view in asked:
+        slots = {"description": view["description"], "qa": exchange(view)}
+        chats.append(chat(settings.merge_system, settings.merge_prompt, settings.merge_examples, **slots))
+    replies = llm(chats, settings.merge_tokens) if chats else []
+
+    for view, reply in zip(asked, replies, strict=True):
+        scene = parse_scene(reply)
+        view["scene"] = scene or view["description"]
+        view["dqa"]["merge"] = "ok" if scene else "malformed"
+
+
+# Writing to the LLM, and reading its replies
+
+
 def chat(system: str, template: str, examples: Sequence[dict[str, str]], /, **slots: Any) -> list[dict[str, str]]:
-    """The fixed part comes first, so that a model can keep it read."""
+    """The fixed part comes first, so that a model can reuse its keys and values."""
     messages = [{"role": "system", "content": system}] if system else []
     for example in examples:
         messages.append({"role": "user", "content": template.format(**slots | example)})
         messages.append({"role": "assistant", "content": example["reply"]})
-    return [*messages, {"role": "user", "content": template.format(**slots)}]
+    messages.append({"role": "user", "content": template.format(**slots)})
+    return messages
+
+
+def exchange(view: View) -> str:
+    return "\n".join(f"{pair['question']} {pair['answer']}" for pair in view["qa"])
+
+
+def concatenated(view: View) -> str:
+    return " ".join(f"{view['description']} {exchange(view)}".split())
 
 
 def parse_questions(reply: str) -> tuple[list[str], str]:
@@ -64,102 +171,158 @@ def parse_questions(reply: str) -> tuple[list[str], str]:
     """
     text = reply
     with suppress(ValueError, TypeError, RecursionError):
-        if isinstance(data := json.loads(reply), dict | list):
+        data = json.loads(reply)
+        if isinstance(data, dict | list):
             text = "\n".join(data.values() if isinstance(data, dict) else data) + "\n"
+
     found = list(QUESTION.finditer(text))
-    whole = [m for m in found if re.search(r"\w", m[1]) and (m[2] or m.end() < len(text))]
-    questions = list(dict.fromkeys(f"Do you see {m[1].strip(' ,.')}?" for m in whole))
+    questions = []
+    for match in found:
+        subject, question_mark = match.groups()
+        is_cut_short = not question_mark and match.end() == len(text)
+        question = f"Do you see {subject.strip(' ,.')}?"
+        if re.search(r"\w", subject) and not is_cut_short and question not in questions:
+            questions.append(question)
     if not questions:
         return [], "complete" if NOTHING_MISSING.search(reply) else "malformed"
-    tidy = len(questions) == len(found) and all(m[2] for m in found) and not QUESTION.sub("", text).strip()
-    return questions, "ok" if tidy else "repaired"
+
+    all_whole = len(questions) == len(found) and all(match[2] for match in found)
+    other_text = QUESTION.sub("", text).strip()
+    return questions, "ok" if all_whole and not other_text else "repaired"
 
 
 def parse_scene(reply: str) -> str:
     """The scene on one line, or "" if the LLM gave none or only repeated the questions."""
     scene = " ".join(reply.split())
-    return scene if re.search(r"\w", scene) and not QUESTION.search(scene) else ""
-
-
-def refine(
-    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None
-) -> list[Step]:
-    """Copies of `steps` whose views, which have an `image` and a `description`, gain `qa`, `scene` and `dqa`.
-
-    `dqa` says how the two LLM replies parsed. Where either is unusable, or there is no image to ask, the
-    scene is the description. `given(step)` replaces the LLM's questions and, with an "answer", the VLM's answers.
-    """
-    s = settings or Settings()
-    steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
-    for view in (view for step in steps for view in step["views"] if "image" not in view):
-        view.update(qa=[], scene=view["description"], dqa={"questions": "no_image", "merge": "skipped"})
-    views = [view for step in steps for view in step["views"] if "image" in view]
-    owners = [step for step in steps for view in step["views"] if "image" in view]
-
-    # Equation 2: questions = LLM(description, goal)
-    if given:
-        found = [([dict(pair) for pair in given(step)], "given") for step in owners]
-    else:
-        slots = [{"description": v["description"], "goal": step["goal"]} for v, step in zip(views, owners, strict=True)]
-        chats = [chat(s.ask_system, s.ask_prompt, s.ask_examples, budget=s.max_questions, **each) for each in slots]
-        parsed = map(parse_questions, llm(chats, s.ask_tokens) if chats else [])
-        found = [([{"question": q} for q in questions[: s.max_questions]], state) for questions, state in parsed]
-    for view, (pairs, state) in zip(views, found, strict=True):
-        view.update(qa=pairs, scene=view["description"], dqa={"questions": state, "merge": "skipped"})
-
-    # Equation 3: answer = VLM(question, image)
-    pairs = [pair for view in views for pair in view["qa"] if "answer" not in pair]
-    images = [view["image"] for view in views for pair in view["qa"] if "answer" not in pair]
-    prompts = [s.answer_prompt.format(question=pair["question"]) for pair in pairs]
-    for pair, answer in zip(pairs, vlm(images, prompts, s.answer_tokens) if pairs else [], strict=True):
-        pair["answer"] = " ".join(answer.split())
-
-    if s.merge != "llm":  # the two ablations of section 4.3.2
-        for view in views:
-            view["scene"] = concatenated(view if s.merge == "concat" else view | {"description": ""})
-        return steps
-
-    # Equation 4: scene = LLM(description, questions, answers)
-    asked = [view for view in views if view["qa"]]
-    chats = [
-        chat(s.merge_system, s.merge_prompt, s.merge_examples, description=view["description"], qa=exchange(view))
-        for view in asked
-    ]
-    for view, reply in zip(asked, llm(chats, s.merge_tokens) if asked else [], strict=True):
-        scene = parse_scene(reply)
-        view["scene"], view["dqa"]["merge"] = scene or view["description"], "ok" if scene else "malformed"
-    return steps
-
-
-def exchange(view: dict[str, Any]) -> str:
-    return "\n".join(f"{pair['question']} {pair['answer']}" for pair in view["qa"])
-
-
-def concatenated(view: dict[str, Any]) -> str:
-    return " ".join(f"{view['description']} {exchange(view)}".split())
+    has_words = re.search(r"\w", scene)
+    return scene if has_words and not QUESTION.search(scene) else ""
 
 
 def tally(steps: Iterable[Step]) -> dict[str, int]:
     """How many views went through DQA, and what came of them."""
     counts = Counter(dict.fromkeys(("views", "questions", "nothing_missing", "repaired", "fell_back"), 0))
     for view in (view for step in steps for view in step["views"] if "dqa" in view):
-        counts["no_image" if view["dqa"]["questions"] == "no_image" else "views"] += 1
+        state = view["dqa"]["questions"]
+        counts["no_image" if state == "no_image" else "views"] += 1
         counts["questions"] += len(view["qa"])
-        counts["nothing_missing"] += view["dqa"]["questions"] == "complete"
-        counts["repaired"] += view["dqa"]["questions"] == "repaired"
+        counts["nothing_missing"] += state == "complete"
+        counts["repaired"] += state == "repaired"
         counts["fell_back"] += "malformed" in view["dqa"].values()
     return dict(counts)
 
 
-def main(run: Any = None) -> None:
+# The script: our models, the command line and the run folder
+
+
+class Perception:
+    """The whole way from pixels to a scene, as the config has it.
+
+    The offline stages, PPO and evaluation all call it, so what the policy is trained on is what it later sees.
+    """
+
+    def __init__(self, cfg: Any, policy: tuple[Any, Any] | None = None) -> None:
+        """If the loaded `policy` (model, tokenizer) is the reasoner's model, it reasons too, with its LoRA off."""
+        from core.frozen import Frozen
+        from perceive import Eyes
+        from variants.oracles import read_questions
+
+        same_model = cfg.policy.only("name", "dtype") == cfg.reasoner.only("name", "dtype")
+        self.llm = Frozen(cfg, "reasoner", policy if same_model else None)
+        self.eyes = Eyes(cfg)
+        self.mode = cfg.perception
+        self.describing = cfg.describe
+        self.asking = Settings(**cfg.dqa)
+        self.fixed = cfg.questions.fixed
+        self.table = read_questions(Path(cfg.questions.file).expanduser()) if cfg.questions.file else None
+
+    def __call__(self, steps: Sequence[Step]) -> list[Step]:
+        """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
+        from core.config import USES_LLM
+        from core.errors import UserError
+
+        has_images = all("image" in view for step in steps for view in step["views"])
+        if not has_images and self.mode not in ("dqa", "raw", "blind", "oracle"):
+            raise UserError(f"perception={self.mode} needs images, and these views have none. Use perception=raw.")
+        if self.mode not in USES_LLM:
+            return self.eyes.scenes(steps, self.mode)
+        given = None if self.mode == "dqa" else self.given
+        return refine(self.describe(steps), self.llm, self.answer, self.asking, given)
+
+    @property
+    def vlm(self) -> Any:
+        return self.eyes.vlm
+
+    @vlm.setter
+    def vlm(self, vlm: Any) -> None:
+        self.eyes.vlm = vlm
+
+    def describe(self, steps: Sequence[Step]) -> list[Step]:
+        return self.eyes.describe(steps)
+
+    def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+        return self.eyes.answer(frames, prompts, max_tokens)
+
+    def given(self, step: Step) -> list[dict[str, str]]:
+        """The questions of the modes that don't generate them."""
+        from variants.oracles import supplied
+
+        return supplied(step, self.mode, self.fixed, self.table)
+
+    def check(self, describing_only: bool = False) -> None:
+        """Name an unknown model before any work."""
+        from core.config import USES_LLM, USES_VLM
+
+        if self.mode in USES_VLM:
+            self.vlm.check()
+        if self.mode in USES_LLM and not describing_only:
+            self.llm.check()
+
+    def cached(self) -> float:
+        """The share of replies that came from the cache."""
+        asked = self.vlm.asked + self.llm.asked
+        computed = self.vlm.computed + self.llm.computed
+        return 1 - computed / asked if asked else 0.0
+
+    def report(self) -> None:
+        from core.run import say
+
+        if used := [str(model) for model in (self.vlm, self.llm) if model.asked]:
+            say("; ".join(used))
+
+
+def main(run: Any = None, source: Any = None) -> None:
     import perceive
+    from core import records
+    from core.config import SCENES
     from core.errors import UserError
-    from core.run import Run
+    from core.run import Run, Stage, say
 
     run = run or Run(__doc__, "--input", "--goal")
     if run.on_images and not run.args.goal:
         raise UserError('the questions come from a goal, and an image has none. Add --goal "TEXT".')
-    perceive.convert(run, "dqa", run.source("described.jsonl", "demos.jsonl"))
+    source = source or run.source("described.jsonl", "demos.jsonl")
+    target = run.folder / "scenes.jsonl"
+    stage = Stage("dqa", settings=SCENES, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
+    total, pictures = perceive.begin(run, stage, source, needs=["views.image", "goal"])
+
+    if not target.exists():
+        perception = Perception(run.cfg)
+        if pictures:
+            perception.check()
+        elif perception.mode == "dqa":
+            say("These views are descriptions, with no image to ask, so DQA is off.")
+        perceive.rewrite(run, source, target, total, perception)
+        perception.report()
+
+    if run.on_images:
+        for view in (view for step in records.read(target) for view in step["views"]):
+            say(f"\n{view['image']}\ndescription: {view.get('description', '')}")
+            say(exchange(view) if view.get("qa") else "(no questions)")
+            say(f"scene: {view['scene']}")
+    counts = tally(records.read(target))
+    if counts["views"]:
+        say("DQA: " + ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in counts.items()))
+    say(f"{total} steps are in {target}")
 
 
 if __name__ == "__main__":

@@ -9,17 +9,74 @@ Writes episodes.jsonl, steps.jsonl, metrics.json and report.html, in which to st
 
 import random
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import dqa
 from core import play, records, report, stats
-from core.config import ROOT, Config
+from core.config import GAMES, POLICY, ROOT, SCENES, Config
 from core.errors import UserError
-from core.run import Run, differences, fingerprint, progress, say
+from core.run import Run, Stage, differences, fingerprint, progress, say
 from core.shards import WORLD, Shards
+from make_env import make_env, make_envs
+
+__all__ = ["choose_adapter", "load_policy", "main", "play_split", "random_agent", "show", "write"]
+
+STAGE = Stage("evaluate", settings=(*GAMES, *SCENES, *POLICY, "seed", "eval"), outputs=("metrics.json",))
+
+
+def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards) -> dict[str, Any]:
+    """Each game goes to `shards` as it ends. Returns what the policy's decisions cost, if it made any."""
+    todo = {task: number for number, task in shards.todo(tasks)}
+    if agent:
+        act = agent.best_actions
+    elif run.args.agent == "expert":
+        act = play.expert
+    else:
+        act = random_agent(run.cfg.seed)
+    gains_from_a_batch = agent or getattr(env, "threaded", False)
+    envs = make_envs(run.cfg, len(todo), env) if gains_from_a_batch else [env]
+
+    games = play.Games(envs, todo, run.folder / "frames")
+    seconds = 0.0
+    decisions = 0
+    with progress(run.args.agent, len(tasks), "game", len(shards.done)) as bar:
+        while games.refill():
+            start = time.perf_counter()
+            actions = act(games.playing) if games.playing else []
+            seconds += time.perf_counter() - start
+            decisions += len(actions)
+            if agent:  # its games advance together, so minutes can pass before one ends
+                bar.set_postfix(steps=decisions)
+
+            for episode in games.step(actions):
+                steps = [records.relative(step, run.folder) for step in episode.steps]
+                shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": steps})
+                bar.update(WORLD)
+
+    if not (agent and decisions):
+        return {}
+    agent.perception.report()
+    timing = {
+        "seconds_per_step": round(seconds / decisions, 3),
+        "batch": len(envs),
+        "cached": round(agent.perception.cached(), 3),
+    }
+    return {"timing": timing}
+
+
+def random_agent(seed: int) -> play.Act:
+    """Seeded by game and step, so that neither batching nor resuming changes a choice."""
+
+    def act(episodes: list[play.Episode]) -> Sequence[str]:
+        actions = []
+        for episode in episodes:
+            rng = random.Random(f"{seed} {episode.task} {episode.now['t']}")
+            actions.append(rng.choice(episode.now["candidates"]))
+        return actions
+
+    return act
 
 
 def load_policy(cfg: Config, adapter: Path | None) -> Any:
@@ -29,13 +86,6 @@ def load_policy(cfg: Config, adapter: Path | None) -> Any:
     return Agent.load(cfg, adapter, trained=False)
 
 
-def random_agent(seed: int) -> play.Act:
-    """Seeded by game and step, so that neither batching nor resuming changes a choice."""
-    return lambda episodes: [
-        random.Random(f"{seed} {e.task} {e.now['t']}").choice(e.now["candidates"]) for e in episodes
-    ]
-
-
 def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     """The adapter, whose settings the run takes over, and what metrics.json says about it."""
     from core import adapters
@@ -43,7 +93,9 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
     options = [run.home / "ppo", run.home / "bc", ROOT / "pretrained" / run.home.name]
-    adapter = Path(run.args.adapter or next(filter(Path.exists, options), options[1])).expanduser()
+    default = next(filter(Path.exists, options), run.home / "bc")
+    adapter = Path(run.args.adapter or default).expanduser()
+
     mismatch = run.adopt(adapters.card(adapter))
     trained_in = records.read_json(adapter / adapters.CARD).get("env", run.cfg.env)
     mismatch += differences({"env": Path(trained_in).name}, {"env": Path(run.cfg.env).name})
@@ -52,53 +104,31 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
             f"{adapter} was trained otherwise: {'; '.join(mismatch)}. "
             "Drop those settings, or add eval.allow_mismatch=true to score it anyway."
         )
-    return adapter, {
-        "adapter": str(adapter),
-        "weights": fingerprint([adapter / adapters.WEIGHTS]),
-        "mismatch": mismatch,
-    }
-
-
-def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards) -> dict[str, Any]:
-    """Each game goes to `shards` as it ends. Returns what the policy's decisions cost, if it made any."""
-    cfg, out, todo = run.cfg, run.folder, {task: i for i, task in shards.todo(tasks)}
-    act = agent.best_actions if agent else play.expert if run.args.agent == "expert" else random_agent(cfg.seed)
-    envs = play.make_envs(cfg, len(todo), env) if agent or getattr(env, "threaded", False) else [env]
-    spent: Any = Counter()
-
-    def timed(episodes: list[play.Episode]) -> Sequence[str | None]:
-        if agent:  # its games advance together, so minutes can pass before one ends
-            bar.set_postfix(step=episodes[0].now["t"] + 1)
-        start, actions = time.perf_counter(), act(episodes)
-        spent.update(seconds=time.perf_counter() - start, steps=len(episodes))
-        return actions
-
-    with progress(run.args.agent, len(tasks), "game", len(shards.done)) as bar:
-        for episode in play.play(envs, todo, timed, out / "frames"):
-            taken = [records.relative(step, out) for step in episode.steps]
-            shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": taken})
-            bar.update(WORLD)
-    if not (agent and spent):
-        return {}
-    agent.perception.report()
-    seconds, cached = spent["seconds"] / spent["steps"], agent.perception.cached()
-    return {"timing": {"seconds_per_step": round(seconds, 3), "batch": len(envs), "cached": round(cached, 3)}}
+    weights = fingerprint([adapter / adapters.WEIGHTS])
+    return adapter, {"adapter": str(adapter), "weights": weights, "mismatch": mismatch}
 
 
 def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], about: dict[str, Any]) -> None:
     """metrics.json comes last, and marks the evaluation as complete."""
-    out, episodes = run.folder, [game["outcome"] for game in games()]
+    out = run.folder
+    episodes = [game["outcome"] for game in games()]
     records.write(out / "episodes.jsonl", episodes)
     records.write(out / "steps.jsonl", (step for game in games() for step in game["steps"]))
     if hasattr(env, "submission"):
         records.write(out / "leaderboard.json", [env.submission(episodes)])
-    metrics = stats.summary(episodes) | {"per_task": stats.by_type(episodes)}
-    metrics |= {"errors": sum("error" in episode for episode in episodes), "env": run.cfg.env} | about
+
+    metrics = stats.summary(episodes)
+    metrics["per_task"] = stats.by_type(episodes)
+    metrics["errors"] = sum("error" in episode for episode in episodes)
+    metrics["env"] = run.cfg.env
+    metrics |= about
     if about["agent"] == "policy":
         counts = dqa.tally(step for game in games() for step in game["steps"])
-        metrics |= {"perception": "raw" if "no_image" in counts and not counts["views"] else run.cfg.perception}
-        metrics |= {"dqa": counts}
-    metrics |= run.recorded(out)["stages"]["evaluate"]  # the settings and package versions
+        had_no_image = "no_image" in counts and not counts["views"]
+        metrics["perception"] = "raw" if had_no_image else run.cfg.perception
+        metrics["dqa"] = counts
+    metrics |= run.provenance(STAGE.name)
+
     report.write(out / "report.html", metrics, games(), getattr(env, "map", None))
     records.write_json(out / "metrics.json", metrics)
 
@@ -107,7 +137,8 @@ def show(out: Path) -> None:
     metrics = records.read_json(out / "metrics.json")
     for kind, row in (metrics["per_task"] | {"all": metrics}).items():
         say(f"{kind:>8} {stats.rate(row):48} {row['mean_steps']:5.1f} steps")
-    for name in next(records.objects(out / "episodes.jsonl"))[1].get("measures", ()):
+    _, first_episode = next(records.objects(out / "episodes.jsonl"))
+    for name in first_episode.get("measures", ()):
         say(f"{name:>20} {metrics[name]:.4f}")
     if metrics["errors"]:
         say(f"{metrics['errors']} games raised an error and count as lost; see {out / 'episodes.jsonl'}")
@@ -116,48 +147,65 @@ def show(out: Path) -> None:
 
 def main(run: Run | None = None) -> None:
     run = run or Run(__doc__, "--agent", "--adapter", "--split", "--limit", "--trajectories")
-    args, cfg, file = run.args, run.cfg, run.args.trajectories and Path(run.args.trajectories).expanduser()
+    args = run.args
+    cfg = run.cfg
+    file = Path(args.trajectories).expanduser() if args.trajectories else None
     kind = "trajectories" if file else args.agent
     if args.limit is not None and args.limit < 1:
         raise UserError(f"--limit is {args.limit}. Give 1 or more.")
     if args.adapter and kind != "policy":
-        raise UserError(
-            f"only the policy has an adapter. Drop --adapter, or else {'--' + kind if file else '--agent'}."
-        )
+        other = "--trajectories" if file else "--agent"
+        raise UserError(f"only the policy has an adapter. Drop --adapter, or else {other}.")
     adapter, about = choose_adapter(run) if kind == "policy" else (None, {})
-    env = play.make_env(cfg)
+
+    # The folder is named after the split, and a stored evaluation in it may bring other settings.
+    if not args.out:
+        split = args.split or getattr(make_env(Config(cfg)), "eval_split", "test")
+        name = file.stem if file else adapter.resolve().name if adapter else kind.replace("policy", "untrained")
+        run.folder = run.home / "eval" / f"{name}-{split}"
+    run.resume(STAGE)
+
+    env = make_env(cfg)
     if file and not hasattr(env, "score_file"):
         raise UserError(f"{cfg.env} cannot score a file of trajectories. Add --env r2r.")
     split = args.split or getattr(env, "eval_split", "test")
     limit = args.limit or (None if args.split else getattr(env, "eval_limit", None))
     tasks = play.sample(env, split, limit, cfg.data_seed)
     say(f"evaluate: {len(tasks)} of the {play.source(env, split)}; split {split}")
+    outcomes = env.score_file(file, tasks) if file else []
 
-    scored = [{"outcome": {"task_type": "all"} | o, "steps": []} for o in env.score_file(file, tasks)] if file else []
-    name = file.stem if file else adapter.resolve().name if adapter else kind.replace("policy", "untrained")
-    if not args.out:
-        run.folder = run.home / "eval" / f"{name}-{split}"
     what = {"agent": kind, "split": split, "limit": limit}
-    run.begin(
-        "evaluate", **what, games=fingerprint(tasks), weights=fingerprint([file]) if file else about.get("weights")
-    )
+    weights = fingerprint([file]) if file else about.get("weights")
+    run.begin(STAGE, **what, games=fingerprint(tasks), weights=weights)
     about |= what | {"games": play.source(env, split)}
-    if kind == "policy":
-        from core import estimate
-
-        say(f"adapter: {about['adapter']}" + "".join(f"\nmismatch: {line}" for line in about.get("mismatch", [])))
-        steps = len(tasks) * getattr(env, "max_steps", 50) / (2 if adapter else 1)
-        estimate.announce(cfg, len(tasks), perceived=steps / 2 * play.has_images(env), scored=steps)
-    elif not file:
-        say(f"Expect at most {len(tasks) // WORLD // 50 + 1} min.")
 
     if file:
-        write(run, env, lambda: iter(scored), about | {"trajectories": str(file)})
-    elif not (run.folder / "metrics.json").exists():
+        games = [{"outcome": {"task_type": "all"} | outcome, "steps": []} for outcome in outcomes]
+        write(run, env, lambda: iter(games), about | {"trajectories": str(file)})
+    else:
+        announce(cfg, env, len(tasks), about)
+    if not (run.folder / "metrics.json").exists():
+        agent = load_policy(cfg, adapter) if kind == "policy" else None
         shards = Shards(run.folder / "metrics.json")
-        about |= play_split(run, env, tasks, load_policy(cfg, adapter) if kind == "policy" else None, shards)
+        about |= play_split(run, env, tasks, agent, shards)
         shards.finish(lambda: write(run, env, shards.results, about))
     show(run.folder)
+
+
+def announce(cfg: Config, env: Any, games: int, about: dict[str, Any]) -> None:
+    """Say what will play, and for how long."""
+    if about["agent"] != "policy":
+        say(f"Expect at most {games // WORLD // 50 + 1} min.")
+        return
+    from core import estimate
+
+    say(f"adapter: {about['adapter']}")
+    for line in about.get("mismatch", []):
+        say(f"mismatch: {line}")
+    steps: float = games * getattr(env, "max_steps", 50)
+    if about["adapter"] != "none":
+        steps /= 2  # a trained policy ends many games early
+    estimate.announce(cfg, games, perceived=steps / 2 if play.has_images(env) else 0, scored=steps)
 
 
 if __name__ == "__main__":

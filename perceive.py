@@ -1,10 +1,7 @@
 """The VLM: it describes a frame (equation 1), and answers questions about it (equation 3).
 
-`Perception` is the whole way from pixels to a scene. The offline stages, PPO and evaluation all
-call it, so what the policy is trained on is what it later sees.
-
-    python perceive.py                      demos.jsonl -> described.jsonl
-    python perceive.py --input photo.jpg    also a folder of images
+python perceive.py                      demos.jsonl -> described.jsonl
+python perceive.py --input photo.jpg    also a folder of images
 """
 
 import itertools
@@ -13,145 +10,146 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import dqa
-import oracles
 from core import images, records
-from core.config import USES_LLM, USES_VLM, Config
+from core.config import SEEING, USES_VLM, Config
 from core.errors import UserError
 from core.frozen import Frozen
 from core.records import Step
-from core.run import STAGES, Run, fingerprint, progress, say
+from core.run import Run, Stage, fingerprint, progress, say
 from core.shards import WORLD, Shards
+from variants import oracles
+
+__all__ = ["Eyes", "describe", "main", "one_line", "with_scenes"]
+
+VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
+
+
+def describe(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_repeats: bool = False) -> list[Step]:
+    """Copies of `steps` in which every view has a `description`. The prompt knows nothing of the goal."""
+    steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
+    views = [view for step in steps for view in step["views"]]
+    undescribed = [view for view in views if not isinstance(view.get("description"), str)]
+
+    # Equation 1: d_i = VLM(fixed prompt, image)
+    frames = [view["image"] for view in undescribed]
+    replies = vlm(frames, [prompt] * len(frames), tokens)
+    for view, reply in zip(undescribed, replies, strict=True):
+        view["description"] = one_line(reply, drop_repeats)
+    return steps
 
 
 def one_line(text: str, drop_repeats: bool) -> str:
     """A small VLM often names one thing again and again, until it runs out of tokens."""
     if drop_repeats:
-        items = (re.sub(r"^\W*(\d+\.)?|\W+$", "", item).strip() for item in re.split(r"[,\n]", text))
-        text = ", ".join({item.lower(): item for item in items if item}.values())
+        items = [re.sub(r"^\W*(\d+\.)?|\W+$", "", item).strip() for item in re.split(r"[,\n]", text)]
+        distinct = {item.lower(): item for item in items if item}
+        text = ", ".join(distinct.values())
     return " ".join(text.split())
-
-
-def describe(steps: Sequence[Step], vlm: dqa.VLM, prompt: str, tokens: int, drop_repeats: bool = False) -> list[Step]:
-    """Copies of `steps` in which every view has a `description`. The prompt knows nothing of the goal."""
-    steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
-    views = [view for step in steps for view in step["views"] if not isinstance(view.get("description"), str)]
-    for view, text in zip(views, vlm([view["image"] for view in views], [prompt] * len(views), tokens), strict=True):
-        view["description"] = one_line(text, drop_repeats)
-    return steps
 
 
 def with_scenes(steps: Sequence[Step], scene: Callable[[Step, dict[str, Any]], str]) -> list[Step]:
     """Copies of `steps` with new scenes, and no trace of any questions behind the old ones."""
 
     def remade(step: Step, view: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in view.items() if key not in ("qa", "dqa")} | {"scene": scene(step, view)}
+        kept = {key: value for key, value in view.items() if key not in ("qa", "dqa")}
+        return kept | {"scene": scene(step, view)}
 
     return [step | {"views": [remade(step, view) for view in step["views"]]} for step in steps]
 
 
-class Perception:
-    def __init__(self, cfg: Config, policy: tuple[Any, Any] | None = None) -> None:
-        """If the loaded `policy` (model, tokenizer) is the reasoner's model, it reasons too, with its LoRA off."""
-        shared = policy if cfg.policy.only("name", "dtype") == cfg.reasoner.only("name", "dtype") else None
-        self.vlm, self.llm = Frozen(cfg, "vlm"), Frozen(cfg, "reasoner", shared)
-        self.mode, self.describing, self.asking = cfg.perception, cfg.describe, dqa.Settings(**cfg.dqa)
-        self.fixed, file = cfg.questions.fixed, cfg.questions.file
-        self.table = oracles.read_questions(Path(file).expanduser()) if file else None
+class Eyes:
+    """The configured VLM, and the ways to a scene in which nobody asks it anything."""
+
+    def __init__(self, cfg: Config) -> None:
+        self.vlm = Frozen(cfg, "vlm")
+        self.settings = cfg.describe
 
     def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
         pairs = zip(frames, prompts, strict=True)
-        return self.vlm([[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs], max_tokens)
+        chats = [[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs]
+        return self.vlm(chats, max_tokens)
 
     def describe(self, steps: Sequence[Step]) -> list[Step]:
-        return describe(
-            steps, self.answer, self.describing.prompt, self.describing.tokens, self.describing.drop_repeats
-        )
+        settings = self.settings
+        return describe(steps, self.answer, settings.prompt, settings.tokens, settings.drop_repeats)
 
-    def __call__(self, steps: Sequence[Step]) -> list[Step]:
-        """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
-        if self.mode == "blind":
-            return with_scenes(steps, lambda step, view: "")
-        if self.mode == "oracle":
-            return with_scenes(steps, lambda step, view: str(oracles.truth(step, "scene")))
-        if self.mode == "raw":
+    def scenes(self, steps: Sequence[Step], mode: str) -> list[Step]:
+        """Copies of `steps` in which every view has a `scene`. Only `oracle` reads `truth`."""
+        if mode == "raw":
             return with_scenes(self.describe(steps), lambda step, view: view["description"])
-        if self.mode != "dqa" and not all("image" in view for step in steps for view in step["views"]):
-            raise UserError(f"perception={self.mode} needs images, and these views have none. Use perception=raw.")
-        if self.mode == "pixels":
-            return with_scenes(steps, lambda step, view: "")
-        if self.mode == "goal_aware":
+        if mode == "oracle":
+            return with_scenes(steps, lambda step, view: str(oracles.truth(step, "scene")))
+        if mode == "goal_aware":
             frames = [view["image"] for step in steps for view in step["views"]]
-            prompts = [self.describing.goal_prompt.format(goal=step["goal"]) for step in steps for _ in step["views"]]
-            texts = iter(self.answer(frames, prompts, self.describing.tokens))
-            return with_scenes(steps, lambda step, view: one_line(next(texts), self.describing.drop_repeats))
-        given = None if self.mode == "dqa" else self.given
-        return dqa.refine(self.describe(steps), self.llm, self.answer, self.asking, given)
-
-    def given(self, step: Step) -> list[dict[str, str]]:
-        """The questions of the modes that don't generate them."""
-        questions = self.fixed if self.mode == "fixed_questions" else oracles.questions(step, self.table)
-        return [oracles.answered(q, step) if self.mode == "oracle_qa" else {"question": q} for q in questions]
-
-    def check(self, describing_only: bool) -> None:
-        """Name an unknown model before any work."""
-        for model, modes in ((self.vlm, USES_VLM), (self.llm, () if describing_only else USES_LLM)):
-            if self.mode in modes:
-                model.check()
-
-    def cached(self) -> float:
-        """The share of replies that came from the cache."""
-        asked = self.vlm.asked + self.llm.asked
-        return 1 - (self.vlm.computed + self.llm.computed) / asked if asked else 0.0
-
-    def report(self) -> None:
-        if used := [str(model) for model in (self.vlm, self.llm) if model.asked]:
-            say("; ".join(used))
+            goals = [step["goal"] for step in steps for _ in step["views"]]
+            prompts = [self.settings.goal_prompt.format(goal=goal) for goal in goals]
+            replies = iter(self.answer(frames, prompts, self.settings.tokens))
+            return with_scenes(steps, lambda step, view: one_line(next(replies), self.settings.drop_repeats))
+        return with_scenes(steps, lambda step, view: "")  # `blind`, and `pixels`, whose policy looks for itself
 
 
-def convert(run: Run, stage: str, source: Path) -> None:
-    """Run `stage`, "perceive" or "dqa", over a file of steps, streaming and resumably."""
+# The script. dqa.py goes through a file in the same way.
+
+STAGE = Stage("perceive", SEEING, outputs=("described.jsonl", "scenes.jsonl", "bc", "round*.jsonl", "ppo"))
+
+
+def begin(run: Run, stage: Stage, source: Path, needs: Sequence[str]) -> tuple[int, int]:
+    """Read all of `source`, so that a bad line shows now and not after hours. Returns its steps and pictures."""
     run.follow(source.name)
-    target, needs = run.folder / STAGES[stage][0], ["views.image", *["goal"] * (stage == "dqa")]
-    total = pictures = 0
-    for step in records.read(source, needs, run.args.goal):  # a bad line shows now, not after hours
+    run.resume(stage)
+    total = 0
+    pictures = 0
+    for step in records.read(source, needs, run.args.goal):
         total += 1
-        for view in (view for view in step["views"] if "image" in view):
-            images.check(view["image"])
-            pictures += 1
+        for view in step["views"]:
+            if "image" in view:
+                images.check(view["image"])
+                pictures += 1
     if not total:
         raise UserError(f"{source} has no steps. Give a JSONL file with one on each line.")
-    run.begin(stage, input=fingerprint(records.image_files(source) if run.on_images else [source]), goal=run.args.goal)
+    files = records.image_files(source) if run.on_images else [source]
+    run.begin(stage, input=fingerprint(files), goal=run.args.goal)
+    return total, pictures
 
+
+def rewrite(run: Run, source: Path, target: Path, total: int, work: Callable[[Sequence[Step]], list[Step]]) -> None:
+    """Each step of `source` goes through `work` into `target`, streaming and resumably."""
+    shards = Shards(target)
+    todo = shards.todo(records.read(source, goal=run.args.goal))
+    with progress(target.stem, total, "step", len(shards.done)) as bar:
+        while chunk := dict(itertools.islice(todo, 4 * run.cfg.batch)):  # many repeat, or are in the cache
+            for number, step in zip(chunk, work(list(chunk.values())), strict=True):
+                shards.add(number, records.relative(step, run.folder))
+            bar.update(len(chunk) * WORLD)
+    shards.finish(lambda: records.write(target, shards.results()))
+
+
+def main(run: Run | None = None, source: Path | None = None) -> None:
+    run = run or Run(__doc__, "--input")
+    source = source or run.source("demos.jsonl")
+    target = run.folder / "described.jsonl"
+    total, pictures = begin(run, STAGE, source, needs=["views.image"])
     if not target.exists():
-        perception, shards = Perception(run.cfg), Shards(target)
-        if pictures:
-            perception.check(describing_only=stage == "perceive")
-        elif stage == run.cfg.perception == "dqa":
-            say("These views are descriptions, with no image to ask, so DQA is off.")
-        todo = shards.todo(records.read(source, needs, run.args.goal))
-        with progress(stage, total, "step", len(shards.done)) as bar:
-            while chunk := dict(itertools.islice(todo, 4 * run.cfg.batch)):  # many repeat, or are in the cache
-                steps = (perception if stage == "dqa" else perception.describe)(list(chunk.values()))
-                for i, step in zip(chunk, steps, strict=True):
-                    shards.add(i, records.relative(step, run.folder))
-                bar.update(len(chunk) * WORLD)
-        shards.finish(lambda: records.write(target, shards.results()))
-        perception.report()
-
+        eyes = Eyes(run.cfg)
+        if pictures and run.cfg.perception in USES_VLM:
+            eyes.vlm.check()
+        rewrite(run, source, target, total, eyes.describe)
+        if eyes.vlm.asked:
+            say(str(eyes.vlm))
     if run.on_images:
-        for view in (view for step in records.read(target) for view in step["views"]):
-            say(f"\n{view['image']}\ndescription: {view.get('description', '')}")
-            if "scene" in view:
-                say(f"{dqa.exchange(view) if view.get('qa') else '(no questions)'}\nscene: {view['scene']}")
-    if (counts := dqa.tally(records.read(target)))["views"]:
-        say("DQA: " + ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in counts.items()))
+        for step in records.read(target):
+            for view in step["views"]:
+                say(f"\n{view['image']}\ndescription: {view['description']}")
     say(f"{total} steps are in {target}")
 
 
-def main(run: Run | None = None) -> None:
-    run = run or Run(__doc__, "--input")
-    convert(run, "perceive", run.source("demos.jsonl"))
+def __getattr__(name: str) -> Any:
+    """Released names that have moved."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    from core import legacy
+
+    return legacy.find("perceive", name)
 
 
 if __name__ == "__main__":

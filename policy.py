@@ -1,8 +1,7 @@
-"""The policy: an action's score is the summed log-prob of its tokens after the decision prompt (equation 5).
+"""The policy (equation 5): an action's score is the summed log-prob of its tokens after the decision prompt.
 
-All of a step's candidates are scored in one forward pass. They hang off the prompt as a prefix
-tree: a 4D mask lets each token see the prompt and its own ancestors, and position ids put it where
-it would stand alone. This file needs only torch, and works with any causal LM of transformers:
+In order: the scorer, LoRA, the prompt, and `Policy`, which joins the three. This file imports nothing of
+ours, and works with any causal LM of transformers:
 
     policy.score(model, tokenizer, "Goal: boil an egg\\nAction:", ["take egg", "open fridge"])
 """
@@ -12,20 +11,203 @@ import os
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import peft
 import torch
 from torch import Tensor
 
-Step = dict[str, Any]
-Encoded = tuple[list[int], list[list[int]]]  # a prompt's tokens, and each action's
+__all__ = [
+    "Choice",
+    "Policy",
+    "Prompt",
+    "ValueHead",
+    "action_logprobs",
+    "add_lora",
+    "encode",
+    "load_lora",
+    "lora_parameters",
+    "scene_of",
+    "score",
+    "scores_and_states",
+    "with_weights",
+]
 
-TERMINATOR = "\n"  # without one, "go to cabinet 1" would always beat "go to cabinet 12"
+Step = dict[str, Any]  # one moment of a game: its goal, views and candidates, and later its action
+Tokens = list[int]
+Encoded = tuple[Tokens, list[Tokens]]  # a prompt's tokens, and each action's
+Tree = dict[tuple[int, ...], int]  # a node number for each proper prefix of an action
+
+TERMINATOR = "\n"  # without one, "press 1" would always beat "press 12"
 SPANS = ("sliding_window", "window_size", "attention_chunk_size", "max_position_embeddings")
-_takes_trees: weakref.WeakKeyDictionary[Any, dict[Any, bool]] = weakref.WeakKeyDictionary()
-_warned: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+# The scorer
+
+
+def score(model: Any, tokenizer: Any, prompt: str, actions: list[str]) -> Tensor:
+    """Equation 5 in logs, from text: the log-prob of each action's tokens after the prompt. [actions]"""
+    prompt_tokens, action_tokens = encode(tokenizer, prompt, actions)
+    return action_logprobs(model, [prompt_tokens], [action_tokens])[0]
+
+
+def encode(tokenizer: Any, prompt: str, actions: Sequence[str]) -> Encoded:
+    """Each action is tokenised together with the prompt, as the model would meet it, and split off after."""
+    prompt = prompt.rstrip(" ")
+    join = " " if prompt and not prompt[-1].isspace() else ""
+    continued = [prompt + join + action.strip() + TERMINATOR for action in actions]
+    alone, *rows = tokenizer([prompt, *continued], add_special_tokens=False)["input_ids"]
+    shared = len(os.path.commonprefix([alone, *rows]))
+    prompt_tokens = alone[:shared]
+
+    bos = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
+    wants_bos = not shared or tokenizer("a")["input_ids"][:1] == bos
+    has_bos = alone[:1] == bos  # a chat template brings its own
+    if wants_bos and not has_bos:
+        prompt_tokens = bos + prompt_tokens
+    return prompt_tokens, [row[shared:] for row in rows]
+
+
+def action_logprobs(model: Any, prompts: list[Tokens], actions: list[list[Tokens]]) -> list[Tensor]:
+    """For each prompt, one summed log-prob for each of its actions, in float32 and with gradients."""
+    if not prompts:
+        return []
+    scores, _ = scores_and_states(model, prompts, actions, states=False)
+    return scores
+
+
+def scores_and_states(
+    model: Any, prompts: Sequence[Tokens], actions: Sequence[list[Tokens]], states: bool = True
+) -> tuple[list[Tensor], Tensor]:
+    """The same, and the last hidden state of each prompt, [prompts, width], for the value head."""
+    has_actions = all(group and all(group) for group in actions)
+    if len(prompts) != len(actions) or not all(prompts) or not has_actions:
+        raise ValueError("give each prompt at least one token and one action, and each action at least one token")
+    trees = [_tree(group) for group in actions]
+    length = max(map(len, prompts)) + max(map(len, trees)) - 1
+    if _takes_a_tree(model, length):
+        return _in_one_pass(model, prompts, actions, trees, states)
+    return _row_by_row(model, prompts, actions, states)
+
+
+def _row_by_row(
+    model: Any, prompts: Sequence[Tokens], actions: Sequence[list[Tokens]], states: bool
+) -> tuple[list[Tensor], Tensor]:
+    """Equation 5 as written, with a forward pass for each action. It is right for every causal model."""
+    scores = []
+    hiddens = []
+    for prompt, group in zip(prompts, actions, strict=True):
+        sums = []
+        for action in group:
+            tokens = torch.tensor([prompt + action[:-1]])
+            logits, hidden = _forward(model, tokens, last=len(action), states=states)
+            logprobs = logits[0].float().log_softmax(-1)  # [action tokens, vocabulary]
+            sums.append(logprobs[range(len(action)), action].sum())  # the product over tokens, in logs
+        scores.append(torch.stack(sums))
+        hiddens.append(hidden)
+    return scores, torch.cat(hiddens)
+
+
+def _in_one_pass(
+    model: Any, prompts: Sequence[Tokens], actions: Sequence[list[Tokens]], trees: list[Tree], states: bool
+) -> tuple[list[Tensor], Tensor]:
+    """The same sums from a single pass, in which the actions hang off their prompt as a prefix tree.
+
+    "take egg" and "take mug" become the nodes (take), (take egg) and (take mug), so "take" is read once.
+    A mask lets each token see the prompt and its own ancestors, and position ids put it where it would
+    stand alone. A row is [padding, prompt, tree, padding], with every root in one column so that logits are few.
+    """
+    root = max(map(len, prompts)) - 1
+    nodes = max(map(len, trees))
+    tokens = torch.zeros(len(prompts), root + nodes, dtype=torch.long)  # [rows, columns]
+    positions = torch.zeros_like(tokens)
+    sees = torch.eye(root + nodes, dtype=torch.bool).repeat(len(prompts), 1, 1)  # [rows, query, key]
+    for row, (prompt, tree) in enumerate(zip(prompts, trees, strict=True)):
+        start = root + 1 - len(prompt)
+        end = root + len(tree)
+        branches = [prefix for prefix in tree if prefix]
+        tokens[row, start:end] = torch.tensor(prompt + [prefix[-1] for prefix in branches])
+        depths = [len(prompt) - 1 + len(prefix) for prefix in branches]
+        positions[row, start:end] = torch.tensor([*range(len(prompt)), *depths])
+
+        sees[row, start:end, start : root + 1] = torch.ones(end - start, len(prompt), dtype=torch.bool).tril()
+        lineage = [(tree[prefix], tree[prefix[:n]]) for prefix in tree for n in range(len(prefix) + 1)]
+        node, ancestor = torch.tensor(lineage).T
+        sees[row, root + node, root + ancestor] = True
+
+    logits, hidden = _forward(model, tokens, last=nodes, states=states, sees=sees, positions=positions)
+    logprobs = logits.float().log_softmax(-1)  # [rows, nodes, vocabulary]
+
+    scores = []
+    for row_logprobs, group, tree in zip(logprobs, actions, trees, strict=True):
+        edges = [(tree[tuple(action[:n])], token) for action in group for n, token in enumerate(action)]
+        node, token = torch.tensor(edges, device=logits.device).T
+        by_action = row_logprobs[node, token].split([len(action) for action in group])
+        padded = torch.nn.utils.rnn.pad_sequence(list(by_action))  # [longest action, actions]
+        scores.append(padded.sum(0))
+    return scores, hidden
+
+
+def _tree(actions: list[Tokens]) -> Tree:
+    """The root, (), is the prompt's last token."""
+    prefixes = dict.fromkeys(tuple(action[:n]) for action in actions for n in range(len(action)))
+    return {prefix: number for number, prefix in enumerate(prefixes)}
+
+
+def _forward(
+    model: Any, tokens: Tensor, last: int, states: bool, sees: Tensor | None = None, positions: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The logits of the `last` tokens, through the model's own head, and the hidden state of the first of them."""
+    inputs = {"input_ids": tokens}
+    if sees is not None and positions is not None:
+        # Additive, because eager attention would add a boolean mask as it is.
+        mask = torch.zeros(sees.shape, dtype=model.dtype).masked_fill(~sees, torch.finfo(model.dtype).min)
+        inputs["attention_mask"] = mask[:, None]  # [rows, 1, query, key]
+        inputs["position_ids"] = positions
+    inputs = {name: tensor.to(model.device) for name, tensor in inputs.items()}
+    output = model(**inputs, logits_to_keep=last, output_hidden_states=states, use_cache=False)
+    hidden = output.hidden_states[-1][:, -last] if states else torch.empty(0)  # [rows, width]
+    return output.logits[:, -last:], hidden
+
+
+# LoRA
+
+
+def add_lora(
+    model: Any, rank: int = 8, alpha: int = 16, targets: Sequence[str] | str = "all-linear", **options: Any
+) -> Any:
+    """`model` with a new adapter, which changes nothing until it is trained. `options` go to peft."""
+    options = options or {"task_type": "CAUSAL_LM"}
+    lora = peft.LoraConfig(r=rank, lora_alpha=alpha, target_modules=targets, **options)  # type: ignore[arg-type]
+    return peft.get_peft_model(model, lora).eval()  # dropout would move PPO's first ratio off 1
+
+
+def load_lora(model: Any, folder: str | Path, trainable: bool = True) -> Any:
+    """`model` with the adapter that `save_pretrained` wrote in `folder`."""
+    return peft.PeftModel.from_pretrained(model, folder, is_trainable=trainable).eval()
+
+
+def lora_parameters(model: Any) -> list[Tensor]:
+    """All that training changes."""
+    return [parameter for parameter in model.parameters() if parameter.requires_grad]
+
+
+@contextmanager
+def with_weights(model: Any, weights: Sequence[Tensor]) -> Iterator[None]:
+    """Within it, the adapter has these weights in place of its own."""
+    parameters = lora_parameters(model)
+    own = [parameter.data for parameter in parameters]
+    for parameter, weight in zip(parameters, weights, strict=True):
+        parameter.data = weight
+    try:
+        yield
+    finally:
+        for parameter, weight in zip(parameters, own, strict=True):
+            parameter.data = weight
 
 
 # The decision prompt
@@ -33,30 +215,72 @@ _warned: weakref.WeakSet[Any] = weakref.WeakSet()
 
 @dataclass(frozen=True)
 class Prompt:
-    """From the `policy` section of config.yaml, which explains each key."""
+    """What equation 5 conditions on: the goal g, the history H and the scene d_f. The candidates are never shown."""
 
-    template: str = "Goal: {goal}\n{history}Scene: {scene}\nAction:"
-    history: int = 5
-    memory: bool = False
-    max_tokens: int = 1024
-    done: int = 4
+    template: str = "Goal: {goal}\n{history}Scene: {scene}\nAction:"  # it may also have {tally}
+    history: int = 5  # past steps that are shown
+    memory: bool = False  # not in the paper: list places visited and things done, in place of those steps' scenes
+    max_tokens: int = 1024  # a longer prompt loses its oldest history, then the end of its scene
+    done: int = 4  # things done that the memory lists
+    travel: str = "go to "  # the environment's words: an action that begins so leads to the place that it names,
+    minor: Sequence[str] = ("open ", "close ")  # and one that begins so is not worth remembering
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
-        """Reads only the goal, the scenes and the agent's own actions. The candidates are never shown."""
-        lines = remembered(past, self.done) if self.memory else []
+        lines = self.remembered(past) if self.memory else []
         for old in past[max(0, len(past) - self.history) :]:
-            action = f"Action: {old['action']}{'' if old.get('worked', True) else ' (failed)'}\n"
+            outcome = "" if old.get("worked", True) else " (failed)"
+            action = f"Action: {old['action']}{outcome}\n"
             lines.append(action if self.memory else f"Scene: {scene_of(old)}\n{action}")
-        scene, deeds = scene_of(step), Counter(old["action"] for old in past if is_deed(old))
-        tally = ", ".join(f"{deed} x{n}" for deed, n in sorted(deeds.items())) or "nothing"
+
+        scene = scene_of(step)
+        tally = self.tally(past)
         while True:
             text = self.template.format(goal=step["goal"], history="".join(lines), scene=scene, tally=tally)
-            if len(tokenizer(text)["input_ids"]) <= self.max_tokens or not (lines or scene):
+            fits = len(tokenizer(text)["input_ids"]) <= self.max_tokens
+            if fits or not (lines or scene):
                 return text
             if lines:
                 lines.pop(0)
             else:
                 scene = scene[: len(scene) * 9 // 10]
+
+    def is_travel(self, step: Step) -> bool:
+        return bool(self.travel) and step.get("worked", True) and step["action"].startswith(self.travel)
+
+    def is_deed(self, step: Step) -> bool:
+        """Whether its action did something worth remembering."""
+        is_minor = step["action"].startswith(tuple(self.minor))
+        return step.get("worked", True) and not is_minor and not self.is_travel(step)
+
+    def tally(self, past: Sequence[Step]) -> str:
+        """How often each thing was done: "knock x2, ring x1"."""
+        counts = Counter(step["action"] for step in past if self.is_deed(step))
+        return ", ".join(f"{deed} x{count}" for deed, count in sorted(counts.items())) or "nothing"
+
+    def remembered(self, past: Sequence[Step]) -> list[str]:
+        """Up to two short lines: "Visited: door 1 2, gate 1" and "Done: knock at door 2 x2, ring at gate 1"."""
+        places = []
+        deeds = []
+        for step in past:
+            action = step["action"]
+            if self.is_travel(step):
+                places.append(action.removeprefix(self.travel))
+            elif self.is_deed(step):
+                needs_place = places and not action.endswith(places[-1])
+                deeds.append(f"{action} at {places[-1]}" if needs_place else action)
+
+        visited = []
+        for kind, run in itertools.groupby(dict.fromkeys(places), key=lambda place: place.partition(" ")[0]):
+            numbers = [place.partition(" ")[2] for place in run]
+            visited.append(" ".join([kind, *filter(None, numbers)]))
+
+        done = []
+        for deed, run in itertools.groupby(deeds):
+            times = len(list(run))
+            done.append(deed if times == 1 else f"{deed} x{times}")
+
+        lists = {"Visited": visited, "Done": done[-self.done :]}
+        return [f"{name}: {', '.join(items)}\n" for name, items in lists.items() if items]
 
 
 def scene_of(step: Step) -> str:
@@ -66,156 +290,122 @@ def scene_of(step: Step) -> str:
     return " ".join(f"{view.get('name', 'view')}: {view['scene']}" for view in views if view["scene"])
 
 
-def is_deed(step: Step) -> bool:
-    """Whether its action did something worth remembering, as taking, putting and heating do."""
-    return step.get("worked", True) and not step["action"].startswith(("go to ", "open ", "close "))
+# The three together
 
 
-def remembered(past: Sequence[Step], limit: int = 4) -> list[str]:
-    """Two short lines, such as "Visited: shelf 1 2, fridge 1" and "Done: take egg at shelf 2, cool egg at fridge 1"."""
-    places, deeds = [], []
-    for step in past:
-        if (action := step["action"]).startswith("go to ") and step.get("worked", True):
-            places.append(action.removeprefix("go to "))
-        elif is_deed(step):
-            deeds.append(f"{action} at {places[-1]}" if places and not action.endswith(places[-1]) else action)
-    runs = itertools.groupby((place.partition(" ") for place in dict.fromkeys(places)), key=lambda parts: parts[0])
-    visited = [" ".join([kind, *(rest for _, _, rest in run if rest)]) for kind, run in runs]
-    done = [deed if (n := len(list(run))) == 1 else f"{deed} x{n}" for deed, run in itertools.groupby(deeds)][-limit:]
-    return [f"{name}: {', '.join(items)}\n" for name, items in (("Visited", visited), ("Done", done)) if items]
+class Choice(NamedTuple):
+    """A choice to be made: all that the policy is given for one decision. Equal choices get equal scores."""
+
+    prompt: str
+    candidates: tuple[str, ...]
+    frames: tuple[str, ...] = ()  # only the paper's monolithic baseline gets any
 
 
-def encode(tokenizer: Any, prompt: str, actions: Sequence[str]) -> Encoded:
-    """Each action is tokenised together with the prompt, as the model would meet it, and split off after."""
-    prompt = prompt.rstrip(" ")
-    join = " " if prompt and not prompt[-1].isspace() else ""
-    texts = [prompt] + [prompt + join + action.strip() + TERMINATOR for action in actions]
-    alone, *rows = tokenizer(texts, add_special_tokens=False)["input_ids"]
-    shared = len(os.path.commonprefix([alone, *rows]))
-    bos = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
-    wants_bos = not shared or tokenizer("a")["input_ids"][:1] == bos
-    start = bos if wants_bos and alone[:1] != bos else []  # a chat template brings its own
-    return start + alone[:shared], [row[shared:] for row in rows]
+class Policy:
+    """pi_theta: a model under LoRA that chooses among candidates.
+
+    Equation 5 gives a probability among all texts. Here it is renormalised over the candidates, as the softmax
+    of their scores, so that one can be sampled. With `scoring="sum"` a score is the log of equation 5. That
+    favours short actions so much that a new adapter never tries the others. With "relative", which is not in
+    the paper, it is what the adapter adds to that log, per token, so a new adapter starts uniform.
+
+    `batch` is how many choices share a forward pass.
+    """
+
+    def __init__(
+        self, model: Any, tokenizer: Any, prompt: Prompt | None = None, scoring: str = "sum", batch: int = 1
+    ) -> None:
+        if scoring not in ("sum", "relative"):
+            raise ValueError(f"scoring is '{scoring}'. Use sum or relative")
+        self.model = model
+        self.tokenizer = tokenizer
+        self.prompt = prompt or Prompt()
+        self.scoring = scoring
+        self.batch = batch
+        self._frozen: dict[Choice, Tensor] = {}
+
+    def perceive(self, steps: Sequence[Step]) -> list[Step]:
+        """Give each view its `scene`. Here views are text already; PRISM's agent runs equations 1 to 4 instead."""
+        return [
+            step | {"views": [{"scene": view.get("description")} | view for view in step["views"]]} for step in steps
+        ]
+
+    def choice(self, step: Step, past: Sequence[Step]) -> Choice:
+        candidates = step["candidates"] or ["wait"]  # a final state has none, but may be asked for its value
+        return Choice(self.prompt(self.tokenizer, step, past), tuple(candidates))
+
+    def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
+        """For each choice its candidates' scores and, if asked, each prompt's last hidden state, [choices, width]."""
+        if self.scoring == "sum":
+            return self.summed_logprobs(choices, states)
+        frozen = self._frozen_logprobs(choices)
+        adapted, hidden = self.summed_logprobs(choices, states)
+        scores = []
+        for choice, ours, theirs in zip(choices, adapted, frozen, strict=True):
+            _, actions = encode(self.tokenizer, choice.prompt, choice.candidates)
+            lengths = ours.new_tensor([len(action) for action in actions])
+            scores.append((ours - theirs) / lengths)
+        return scores, hidden
+
+    def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
+        encoded = [encode(self.tokenizer, choice.prompt, choice.candidates) for choice in choices]
+        prompts = [prompt for prompt, _ in encoded]
+        actions = [group for _, group in encoded]
+        return scores_and_states(self.model, prompts, actions, states)
+
+    def _frozen_logprobs(self, choices: Sequence[Choice]) -> list[Tensor]:
+        """Those of the model with its adapter off. They never change, so some thousands are kept."""
+        if len(self._frozen) > 8192:
+            self._frozen.clear()
+        if new := [choice for choice in choices if choice not in self._frozen]:
+            with torch.no_grad(), self.model.disable_adapter():
+                logprobs, _ = self.summed_logprobs(new, states=False)
+            self._frozen.update(zip(new, logprobs, strict=True))
+        return [self._frozen[choice] for choice in choices]
 
 
-# The scorer
+class ValueHead(torch.nn.Linear):
+    """The critic, V(d_f, H, g): linear in the prompt's last hidden state. It is float32, and starts at zero."""
+
+    def __init__(self, model: Any) -> None:
+        width = model.config.get_text_config().hidden_size
+        super().__init__(width, 1, device=model.device, dtype=torch.float32)
+        torch.nn.init.zeros_(self.weight)
+        torch.nn.init.zeros_(self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        unit = torch.nn.functional.normalize(input.float(), dim=-1)  # so that one learning rate suits every model
+        return super().forward(unit).squeeze(-1)  # [states]
 
 
-def score(model: Any, tokenizer: Any, prompt: str, actions: list[str]) -> Tensor:
-    """One summed log-prob for each action, from text."""
-    tokens, candidates = encode(tokenizer, prompt, actions)
-    return action_logprobs(model, [tokens], [candidates])[0]
+# Whether a model can take a tree. None of this is the method.
+
+_probed: weakref.WeakKeyDictionary[Any, dict[Any, bool]] = weakref.WeakKeyDictionary()
+_warned: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def action_logprobs(model: Any, prompts: list[list[int]], actions: list[list[list[int]]]) -> list[Tensor]:
-    """For each prompt, one summed log-prob for each of its actions, in float32 and with gradients."""
-    return scores_and_states(model, prompts, actions, states=False)[0] if prompts else []
-
-
-def scores_and_states(
-    model: Any, prompts: Sequence[list[int]], actions: Sequence[list[list[int]]], states: bool = True
-) -> tuple[list[Tensor], Tensor]:
-    """Also the last hidden state of each prompt, [prompts, width], for the value head."""
-    if len(prompts) != len(actions) or not all(prompts) or not all(group and all(group) for group in actions):
-        raise ValueError("give each prompt at least one token and one action, and each action at least one token")
-    trees = [_tree(group) for group in actions]
-    length = max(map(len, prompts)) + max(map(len, trees)) - 1
+def _takes_a_tree(model: Any, length: int) -> bool:
+    """If not, it says why, once."""
     config = model.config.get_text_config()
-    span = min((n for name in SPANS if isinstance(n := getattr(config, name, None), int) and n > 0), default=length)
+    limits = [getattr(config, name, None) for name in SPANS]
+    span = min((limit for limit in limits if isinstance(limit, int) and limit > 0), default=length)
     if length <= span and _probe(model):
-        return _in_one_pass(model, prompts, actions, trees, states)
+        return True
     if model not in _warned:
         _warned.add(model)
         why = f"attends over only {span} tokens" if length > span else "ignores 4D masks or position ids"
-        warnings.warn(f"{config.model_type} {why}: scoring one action at a time, exact but slower", stacklevel=3)
-    return _row_by_row(model, prompts, actions, states)
-
-
-def _tree(actions: list[list[int]]) -> dict[tuple[int, ...], int]:
-    """Numbers every proper prefix of an action. The root, (), is the prompt's last token."""
-    prefixes = dict.fromkeys(tuple(action[:n]) for action in actions for n in range(len(action)))
-    return {prefix: i for i, prefix in enumerate(prefixes)}
-
-
-def _in_one_pass(
-    model: Any,
-    prompts: Sequence[list[int]],
-    actions: Sequence[list[list[int]]],
-    trees: list[dict[tuple[int, ...], int]],
-    states: bool,
-) -> tuple[list[Tensor], Tensor]:
-    """A row is [padding, prompt, tree, padding], with every root in one column so that logits are few."""
-    root, nodes = max(map(len, prompts)) - 1, max(map(len, trees))
-    tokens = torch.zeros(len(prompts), root + nodes, dtype=torch.long)
-    positions = torch.zeros_like(tokens)
-    sees = torch.eye(root + nodes, dtype=torch.bool).repeat(len(prompts), 1, 1)  # [rows, query, key]
-    for row, (prompt, tree) in enumerate(zip(prompts, trees, strict=True)):
-        start, end = root + 1 - len(prompt), root + len(tree)
-        tokens[row, start:end] = torch.tensor(prompt + [prefix[-1] for prefix in tree if prefix])
-        positions[row, start:end] = torch.tensor([*range(len(prompt) - 1), *(len(prompt) - 1 + len(p) for p in tree)])
-        sees[row, start:end, start : root + 1] = torch.ones(end - start, len(prompt), dtype=torch.bool).tril()
-        lineage = torch.tensor([(i, tree[prefix[:n]]) for prefix, i in tree.items() for n in range(len(prefix) + 1)])
-        sees[row, root + lineage[:, 0], root + lineage[:, 1]] = True
-    logits, hidden = _forward(model, tokens, nodes, states, sees, positions)
-
-    scores = []
-    for logprobs, group, tree in zip(logits.float().log_softmax(-1), actions, trees, strict=True):
-        edges = [(tree[tuple(action[:n])], token) for action in group for n, token in enumerate(action)]
-        node, token = torch.tensor(edges, device=logits.device).T
-        pieces = logprobs[node, token].split([len(action) for action in group])
-        scores.append(torch.nn.utils.rnn.pad_sequence(list(pieces)).sum(0))
-    return scores, hidden
-
-
-def _row_by_row(
-    model: Any, prompts: Sequence[list[int]], actions: Sequence[list[list[int]]], states: bool
-) -> tuple[list[Tensor], Tensor]:
-    """No padding, mask or position ids, so it is right for every causal model."""
-    scores, hiddens = [], []
-    for prompt, group in zip(prompts, actions, strict=True):
-        sums = []
-        for action in group:
-            logits, hidden = _forward(model, torch.tensor([prompt + action[:-1]]), len(action), states)
-            sums.append(logits[0].float().log_softmax(-1)[range(len(action)), action].sum())
-        scores.append(torch.stack(sums))
-        hiddens.append(hidden)
-    return scores, torch.cat(hiddens)
-
-
-def _forward(
-    model: Any, tokens: Tensor, last: int, states: bool, sees: Tensor | None = None, positions: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
-    """The logits of the `last` tokens, through the model's own head, and the hidden state of the first of them."""
-    inputs = {"input_ids": tokens}
-    if sees is not None and positions is not None:  # additive, because eager attention would add a boolean mask as is
-        mask = torch.zeros(sees.shape, dtype=model.dtype).masked_fill(~sees, torch.finfo(model.dtype).min)
-        inputs |= {"attention_mask": mask[:, None], "position_ids": positions}
-    inputs = {name: tensor.to(model.device) for name, tensor in inputs.items()}
-    output = model(**inputs, logits_to_keep=last, output_hidden_states=states, use_cache=False)
-    return output.logits[:, -last:], output.hidden_states[-1][:, -last] if states else torch.empty(0)
+        warnings.warn(f"{config.model_type} {why}: scoring one action at a time, exact but slower", stacklevel=4)
+    return False
 
 
 def _probe(model: Any) -> bool:
-    """Whether a tree is right for this model, found by trying once, so that there is no list to keep.
-
-    A masked token must change nothing (convolutions and recurrence fail), positions must matter
-    (ALiBi fails), and an explicit causal mask must be the model's own behaviour.
-    """
-    known, attention = _takes_trees.setdefault(model, {}), getattr(model.config, "_attn_implementation", None)
+    """Found by trying once for each kind of attention, so that there is no list of architectures to keep."""
+    known = _probed.setdefault(model, {})
+    attention = getattr(model.config, "_attn_implementation", None)
     if attention not in known:
-        tokens = torch.tensor([[3, 4, 5, 6], [3, 4, 5, 6], [3, 4, 7, 6], [3, 4, 5, 6]])
-        positions = torch.tensor([[0, 1, 2, 3], [0, 1, 2, 2], [0, 1, 2, 2], [0, 1, 2, 3]])
-        sees = torch.ones(4, 4, 4, dtype=torch.bool).tril()
-        sees[1:, 3, 2] = False
         modes = {module: module.training for module in model.modules()}
         try:
-            with torch.no_grad():
-                rows = [(tokens[i, None], 1, False, sees[i, None], positions[i, None]) for i in range(4)]
-                causal, branch, other_sibling, moved = (_forward(model.eval(), *row)[0].float() for row in rows)
-                plain = _forward(model, tokens[:1], 1, False)[0].float()
-            noise = min(16 * torch.finfo(model.dtype).eps, 0.03) * plain.abs().max()
-            leak, shift = (branch - other_sibling).abs().max(), (branch - moved).abs().max()
-            known[attention] = bool(leak < shift / 100 and (causal - plain).abs().max() <= 4 * noise)
+            known[attention] = _heeds_masks_and_positions(model.eval())
         except torch.OutOfMemoryError:
             raise
         except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
@@ -226,14 +416,32 @@ def _probe(model: Any) -> bool:
     return known[attention]
 
 
-class ValueHead(torch.nn.Linear):
-    """The value of a state, from the prompt's last hidden state. It is float32, and starts at zero."""
+@torch.no_grad()
+def _heeds_masks_and_positions(model: Any) -> bool:
+    def logits(tokens: Tokens, positions: Tokens, sees: Tensor | None) -> Tensor:
+        last, _ = _forward(model, torch.tensor([tokens]), 1, False, sees, torch.tensor([positions]))
+        return last.float()
 
-    def __init__(self, model: Any) -> None:
-        super().__init__(model.config.get_text_config().hidden_size, 1, device=model.device, dtype=torch.float32)
-        torch.nn.init.zeros_(self.weight)
-        torch.nn.init.zeros_(self.bias)
+    chain = torch.ones(1, 4, 4, dtype=torch.bool).tril()
+    fork = chain.clone()
+    fork[0, 3, 2] = False  # the last two tokens are siblings
+    plain = logits([3, 4, 5, 6], [0, 1, 2, 3], None)
+    causal = logits([3, 4, 5, 6], [0, 1, 2, 3], chain)
+    branch = logits([3, 4, 5, 6], [0, 1, 2, 2], fork)
+    other_sibling = logits([3, 4, 7, 6], [0, 1, 2, 2], fork)
+    moved = logits([3, 4, 5, 6], [0, 1, 2, 3], fork)
 
-    def forward(self, input: Tensor) -> Tensor:
-        # At unit length, one learning rate suits every model.
-        return super().forward(torch.nn.functional.normalize(input.float(), dim=-1)).squeeze(-1)
+    leak = (branch - other_sibling).abs().max()  # a masked token must change nothing: convolutions and recurrence fail
+    shift = (branch - moved).abs().max()  # positions must matter: ALiBi fails
+    drift = (causal - plain).abs().max()  # an explicit causal mask must be the model's own behaviour
+    noise = min(16 * torch.finfo(model.dtype).eps, 0.03) * plain.abs().max()
+    return bool(leak < shift / 100 and drift <= 4 * noise)
+
+
+def __getattr__(name: str) -> Any:
+    """Released names that are now methods of `Prompt`."""
+    if name == "is_deed":
+        return Prompt().is_deed
+    if name == "remembered":
+        return lambda past, limit=4: Prompt(done=limit).remembered(past)
+    raise AttributeError(name)

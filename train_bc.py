@@ -1,167 +1,307 @@
-"""Behaviour cloning: LoRA learns the expert's actions from the scenes (equation 6).
+"""Behaviour cloning (equation 6): LoRA learns the expert's actions from the scenes.
 
-Departs from the paper where config.yaml says so: the loss is normalised over the candidates,
-the learning rate is higher and on one cycle, and `bc.rounds` adds demonstrations on the policy's own
-states. Earlier stages whose files are missing run first.
+All above `main` needs only policy.py. A step is a line of scenes.jsonl (docs/records.md):
 
-    python train_bc.py                  scenes.jsonl -> bc/, bc_log.jsonl
+    actor = policy.Policy(policy.add_lora(model), tokenizer)
+    for figures in train_bc.train(actor, steps):
+        print(figures)
+
+Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
+1. The loss is normalised over the candidates.
+2. The learning rate is higher, and on one cycle.
+3. Rare kinds of step are shown more than once.
+4. `bc.rounds` adds demonstrations on the policy's own states.
+
+    python train_bc.py      scenes.jsonl -> bc/, bc_log.jsonl; earlier stages whose files are missing run first
 """
 
 import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
-from core.run import GAMES, SCENES, Run, fingerprint, progress, say
-
 if __name__ == "__main__":
+    from core.run import Run
+
     Run(__doc__, "--input")  # --help and a mistyped setting are answered before torch loads
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
+from tqdm import tqdm
 
-import collect
-import dqa
-import perceive
 import policy
-from agent import Agent, Choice
-from core import adapters, estimate, play, records, shards
-from core.config import DESCRIBES, Config
-from core.errors import UserError
-from core.records import Step
+from policy import Choice, Policy, Step
+
+__all__ = ["Settings", "examples", "learning_rate", "losses", "main", "train", "train_on"]
 
 Example = tuple[Choice, int]  # and which candidate the expert takes
-NEEDS = ("goal", "views.scene", "action", "candidates")
 
 
-def examples(steps: Iterable[Step], agent: Agent, repeats: int = 1, last_repeats: int = 1) -> Iterator[Example]:
-    """A step's history is the lines of the same episode just before it. config.yaml explains the repeats."""
+@dataclass(frozen=True)
+class Settings:
+    epochs: int = 1
+    batch: int = 4  # steps in one update
+    lr: float = 1.5e-3
+    schedule: str = "one_cycle"  # one_cycle | constant
+    normalise: bool = True  # cross-entropy over the candidates; False is equation 6 as written
+    repeats: int = 1  # times that the step after a deed is shown: few steps teach where to go next
+    last_repeats: int = 1  # and an episode's last step, whose action may be too rare ever to be the likeliest
+    max_grad_norm: float = 1.0
+    seed: int = 0
+
+
+def train(actor: Policy, steps: Iterable[Step], settings: Settings | None = None) -> Iterator[dict[str, float]]:
+    """Trains `actor` in place on demonstrated steps, and yields the figures of each update."""
+    settings = settings or Settings()
+    data = list(examples(steps, actor, settings.repeats, settings.last_repeats))
+    rng = random.Random(settings.seed)
+    epochs = [rng.sample(data, len(data)) for _ in range(settings.epochs)]
+    optimizer = torch.optim.AdamW(policy.lora_parameters(actor.model), lr=settings.lr)
+    yield from train_on(actor, epochs, settings, optimizer)
+
+
+def train_on(
+    actor: Policy, epochs: list[list[Example]], settings: Settings, optimizer: torch.optim.Optimizer, done: int = 0
+) -> Iterator[dict[str, Any]]:
+    """One cycle of the learning rate over shuffled epochs. To resume, give the number of updates `done`."""
+    batches = []
+    for epoch, data in enumerate(epochs, 1):
+        batches += [(epoch, data[start : start + settings.batch]) for start in range(0, len(data), settings.batch)]
+
+    parameters = policy.lora_parameters(actor.model)
+    rank, processes = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    updates = range(done, len(batches))
+    for update in (bar := tqdm(updates, "bc", len(batches), initial=done, unit="update", disable=rank > 0)):
+        epoch, batch = batches[update]
+        lr = learning_rate(settings.lr, settings.schedule, update, len(batches))
+        optimizer.param_groups[0]["lr"] = lr
+
+        # The mean loss of the batch. A forward pass takes `actor.batch` examples, and the gradients add up.
+        mine = batch[rank::processes]
+        loss = 0.0
+        for start in range(0, len(mine), actor.batch):
+            part = losses(actor, mine[start : start + actor.batch], settings.normalise).sum()
+            (part / len(batch)).backward()
+            loss += part.item() / len(batch)
+        if processes > 1:
+            loss = sum_over_processes(parameters, loss)
+
+        grad_norm = torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm).item()
+        if not math.isfinite(grad_norm):
+            raise FloatingPointError("the loss is no longer finite")
+        optimizer.step()
+        optimizer.zero_grad()
+
+        bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
+        yield {"update": update + 1, "epoch": epoch, "loss": loss, "grad_norm": grad_norm, "lr": lr}
+
+
+def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeats: int = 1) -> Iterator[Example]:
+    """D_text. A step's history is the lines of the same episode just before it."""
     past: list[Step] = []
-    for step, after in pairwise(chain(steps, [Step()])):
-        last = step.get("episode") is None or step["episode"] != after.get("episode") or after.get("t") == 0
-        if (label := step.get("expert", step["action"])) in step["candidates"]:
-            times = max(repeats if past and policy.is_deed(past[-1]) else 1, last_repeats if last else 1)
-            yield from [(agent.choice(step, past), step["candidates"].index(label))] * times
-        past = [] if last else [*past, step]
+    for step, following in pairwise(chain(steps, [Step()])):
+        same_episode = step.get("episode") is not None and step["episode"] == following.get("episode")
+        is_last = not same_episode or following.get("t") == 0
+
+        times = 1
+        if past and agent.prompt.is_deed(past[-1]):
+            times = repeats
+        if is_last:
+            times = max(times, last_repeats)
+
+        label = step.get("expert", step["action"])
+        if label in step["candidates"]:
+            example = agent.choice(step, past), step["candidates"].index(label)
+            yield from [example] * times
+        past = [] if is_last else [*past, step]
 
 
-def losses(agent: Agent, batch: list[Example], normalise: bool) -> Tensor:
-    """-log p of each expert action: among the candidates if `normalise`, else among all text."""
-    if not normalise:
-        batch = [(choice._replace(candidates=(choice.candidates[taken],)), 0) for choice, taken in batch]
-    scores, _ = agent.scores([choice for choice, _ in batch])
-    logprobs = [s.log_softmax(0) for s in scores] if normalise else scores
-    return -torch.stack([logprob[taken] for logprob, (_, taken) in zip(logprobs, batch, strict=True)])
+def losses(agent: Policy, batch: list[Example], normalise: bool) -> Tensor:
+    """Equation 6: -log pi(expert's action), among the candidates if `normalise`, else among all text. [batch]"""
+    if normalise:
+        scores, _ = agent.scores([choice for choice, _ in batch])  # a list of [candidates]
+        logprobs = [logits.log_softmax(0)[taken] for logits, (_, taken) in zip(scores, batch, strict=True)]
+    else:
+        only_expert = [choice._replace(candidates=(choice.candidates[taken],)) for choice, taken in batch]
+        scores, _ = agent.scores(only_expert)  # a list of [1]
+        logprobs = [logits[0] for logits in scores]
+    return -torch.stack(logprobs)
 
 
 def learning_rate(peak: float, schedule: str, update: int, updates: int) -> float:
     """One cycle rises for a tenth of the updates, then falls along a cosine."""
     if schedule == "constant":
         return peak
-    return peak * min((update + 1) / (0.1 * updates), (1 + math.cos(math.pi * update / updates)) / 2)
+    rising = (update + 1) / (0.1 * updates)
+    falling = (1 + math.cos(math.pi * update / updates)) / 2
+    return peak * min(rising, falling)
 
 
 def sum_over_processes(parameters: list[Tensor], loss: float) -> float:
     """Data parallelism. LoRA's gradients are small, so one call carries them all, and the loss, through the CPU."""
     gradients = [torch.zeros(p.numel()) if p.grad is None else p.grad.flatten().cpu() for p in parameters]
-    shards.group().all_reduce(flat := torch.cat([*gradients, torch.tensor([loss])]))
-    for parameter, gradient in zip(parameters, flat[:-1].split([p.numel() for p in parameters]), strict=True):
+    flat = torch.cat([*gradients, torch.tensor([loss])])
+    dist.all_reduce(flat)
+    summed = flat[:-1].split([parameter.numel() for parameter in parameters])
+    for parameter, gradient in zip(parameters, summed, strict=True):
         parameter.grad = gradient.view_as(parameter).to(parameter)
     return flat[-1].item()
 
 
-def fit(agent: Agent, state: adapters.Progress, cfg: Config, epochs: list[list[Example]], round_: int) -> None:
-    """One cycle of the learning rate over these epochs, each already shuffled. It skips what `state` has done."""
-    bc = cfg.bc
-    batches = [(n, data[i : i + bc.batch]) for n, data in enumerate(epochs, 1) for i in range(0, len(data), bc.batch)]
-    first = state.counters.get("update", 0) if state.counters.get("round", 0) == round_ else 0
-    with progress(f"round {round_}" if round_ else "bc", len(batches), "update", first) as bar:
-        for update, (epoch, batch) in list(enumerate(batches))[first:]:
-            peak = bc.round_lr if round_ else bc.lr
-            state.optimizer.param_groups[0]["lr"] = lr = learning_rate(peak, bc.schedule, update, len(batches))
-            mine, loss = batch[shards.RANK :: shards.WORLD], 0.0
-            for i in range(0, len(mine), agent.batch):
-                part = losses(agent, mine[i : i + agent.batch], bc.normalise).sum()
-                (part / len(batch)).backward()
-                loss += part.item() / len(batch)
-            if shards.WORLD > 1:
-                loss = sum_over_processes(state.parameters, loss)
-            grad_norm = state.step(bc.max_grad_norm)
+# The script: the command line, the earlier stages, and the run folder
 
-            state.log(round=round_, update=update + 1, epoch=epoch, loss=loss, grad_norm=grad_norm, lr=lr)
-            if (update + 1) % bc.save_every == 0 or update + 1 == len(batches):
-                state.save(round=round_, update=update + 1)
-            bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
-            bar.update()
+NEEDS = ("goal", "views.scene", "action", "candidates")
 
 
-def earlier_stages(run: Run) -> list[Any]:
-    """What must run to make scenes.jsonl: all that follows the last file there is."""
-    stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
-    if run.cfg.perception not in DESCRIBES:
-        del stages["described.jsonl"]
-    missing: list[Any] = []
-    for name, stage in stages.items():
-        missing = [] if run.input or (run.folder / name).exists() else [*missing, stage]
-    return missing
+def main(run: Any = None) -> None:
+    import collect
+    from agent import Agent
+    from core import adapters, records, shards
+    from core.checkpoints import Checkpoint
+    from core.config import GAMES, POLICY, SCENES
+    from core.errors import UserError
+    from core.run import Run, Stage, fingerprint, say
+    from make_env import make_envs
 
-
-def main(run: Run | None = None) -> None:
     run = run or Run(__doc__, "--input")
+    cfg = run.cfg
+    target = run.folder / "bc"
+    saved_state = run.folder / "bc_state.pt"
+    stage = Stage("bc", settings=(*POLICY, "seed", "bc"), outputs=("bc", "round*.jsonl", "ppo"))
+    if target.exists() and not saved_state.exists() and not (run.folder / "ppo").exists():
+        stage = replace(stage, grows="bc.epochs")
     run.follow("scenes.jsonl")
-    cfg, bc, missing = run.cfg, run.cfg.bc, earlier_stages(run)
+    run.resume(stage)
+    make_scenes(run)
 
-    games = 0
+    source = run.source("scenes.jsonl")
+    rounds_use = cfg.only(*GAMES, *SCENES, "collect") if cfg.bc.rounds else {}
+    run.begin(stage, input=fingerprint([source]), **rounds_use)
+    epochs_done = 0
+    if target.exists():
+        first_asked = run.recorded(run.folder)["stages"]["bc"].get("grown_from", cfg.bc.epochs)
+        epochs_done = records.read_json(target / adapters.CARD).get("epochs", first_asked)
+    if epochs_done >= cfg.bc.epochs:
+        saved_state.unlink(missing_ok=True)
+        say(f"{target} is complete. Raise bc.epochs to go on.")
+        return
+
+    agent = Agent.load(cfg, target if epochs_done else None, trained=True)
+    settings = cfg.bc.fill(Settings, seed=cfg.seed)
+    data = list(examples(records.read(source, NEEDS), agent, settings.repeats, settings.last_repeats))
+    if not data:
+        raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
+    optimizer = torch.optim.AdamW(policy.lora_parameters(agent.model), lr=settings.lr)
+    checkpoint = Checkpoint(run.folder, "bc", optimizer, board=cfg.tensorboard, keep_log=bool(epochs_done))
+    if epochs_done and not checkpoint.counters:
+        checkpoint.save(round=0, update=0)  # marks where the finished run's log ends
+    rng = random.Random(f"{cfg.seed} {epochs_done}" if epochs_done else cfg.seed)
+
+    def run_round(round_: int, lesson: list[Example], settings: Settings) -> None:
+        """It skips what the checkpoint has done."""
+        epochs = [rng.sample(lesson, len(lesson)) for _ in range(settings.epochs)]
+        reached = checkpoint.counters.get("round", 0)
+        if round_ < reached:
+            return
+        done = checkpoint.counters.get("update", 0) if round_ == reached else 0
+        last = settings.epochs * math.ceil(len(lesson) / settings.batch)
+        try:
+            for figures in train_on(agent, epochs, settings, optimizer, done):
+                checkpoint.log(round=round_, **figures | {"epoch": epochs_done + figures["epoch"]})
+                if figures["update"] % cfg.bc.save_every == 0 or figures["update"] == last:
+                    checkpoint.save(round=round_, update=figures["update"])
+        except FloatingPointError as error:
+            raise UserError(f"{error}; nothing was saved since. Start afresh with a lower lr.") from None
+
+    rounds = range(1, cfg.bc.rounds + 1)
+    if epochs_done:  # a finished run goes on with a new cycle, over all that it was taught
+        for round_ in rounds:
+            data += examples(records.read(run.folder / f"round{round_}.jsonl", NEEDS), agent)
+        run_round(0, data, replace(settings, epochs=settings.epochs - epochs_done))
+    else:
+        run_round(0, data, settings)
+        envs = make_envs(cfg, cfg.bc.round_games) if rounds else []
+        for round_ in rounds:  # DAgger: the expert labels states that the policy reaches
+            corrected = collect.corrections(run, agent, envs, round_)
+            new = list(examples(records.read(corrected, NEEDS), agent))
+            replayed = rng.sample(data, min(len(new), len(data)))
+            run_round(round_, new + replayed, replace(settings, epochs=1, lr=cfg.bc.round_lr))
+            data += new
+
+    if shards.RANK == 0:
+        adapters.save(agent.model, target, cfg, stage="bc", examples=len(data), epochs=settings.epochs)
+        saved_state.unlink(missing_ok=True)
+    say(f"The adapter is in {target}")
+
+
+def make_scenes(run: Any) -> None:
+    """Say how long all will take, and run the earlier stages whose files are missing."""
+    import collect
+    from core import estimate, play, records
+    from core.run import say
+    from make_env import make_env
+
+    cfg = run.cfg
+    missing = earlier_stages(run)
     if collect in missing:
-        env = play.make_env(cfg)
+        env = make_env(cfg)
         games = len(play.sample(env, "train", cfg.collect.games, cfg.data_seed))
+        steps = games * estimate.STEPS_PER_GAME
+        has_images = play.has_images(env)
         say(f"train_bc: on {games} of the {play.source(env, 'train')}")
-        steps, images = games * estimate.STEPS_PER_GAME, play.has_images(env)
     else:
         source = run.source("scenes.jsonl", "described.jsonl", "demos.jsonl")
-        kinds = Counter("image" in step["views"][0] for step in records.read(source, () if missing else NEEDS))
-        steps, images = kinds.total(), kinds[True] > 0
+        pictured = Counter("image" in step["views"][0] for step in records.read(source, () if missing else NEEDS))
+        games = 0
+        steps = pictured.total()
+        has_images = pictured[True] > 0
         say(f"train_bc: on the {steps} steps of {source}")
-    more = bc.rounds * bc.round_games * estimate.STEPS_PER_GAME
+
+    in_rounds = cfg.bc.rounds * cfg.bc.round_games * estimate.STEPS_PER_GAME
+    to_perceive = steps + in_rounds if missing else in_rounds
+    with_repeats = steps * (0.7 + 0.2 * cfg.bc.repeats + 0.1 * cfg.bc.last_repeats)
     estimate.announce(
         cfg,
-        games,
-        (steps * bool(missing) + more) * images,
-        more,
-        trained=steps * (0.7 + 0.2 * bc.repeats + 0.1 * bc.last_repeats) * bc.epochs + 2 * more,
+        games=games,
+        perceived=to_perceive if has_images else 0,
+        scored=in_rounds,
+        trained=with_repeats * cfg.bc.epochs + 2 * in_rounds,
     )
     if missing:
         say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")
     for stage in missing:
         stage.main(run)
 
-    source, target = run.source("scenes.jsonl"), run.folder / "bc"
-    run.begin("bc", input=fingerprint([source]), **cfg.only(*GAMES, *SCENES, "collect") if bc.rounds else {})
-    if target.exists():
-        return say(f"{target} is complete.")
-    agent = Agent.load(cfg, None, trained=True)
-    data = list(examples(records.read(source, NEEDS), agent, bc.repeats, bc.last_repeats))
-    if not data:
-        raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
-    optimizer = torch.optim.AdamW([p for p in agent.model.parameters() if p.requires_grad], lr=bc.lr)
-    state, rng = adapters.Progress(run.folder, "bc", optimizer), random.Random(cfg.seed)
 
-    envs = play.make_envs(cfg, bc.round_games) if bc.rounds else []
-    epochs = [rng.sample(data, len(data)) for _ in range(bc.epochs)]
-    for round_ in range(bc.rounds + 1):
-        if round_:  # DAgger: the expert labels states that the policy reaches, and as many old steps are replayed
-            new = list(examples(records.read(collect.corrections(run, agent, envs, round_), NEEDS), agent))
-            mixed = new + rng.sample(data, min(len(new), len(data)))
-            data, epochs = data + new, [rng.sample(mixed, len(mixed))]
-        if round_ >= state.counters.get("round", 0):
-            fit(agent, state, cfg, epochs, round_)
+def earlier_stages(run: Any) -> list[Any]:
+    """The scripts that must run to make scenes.jsonl: all that follow the last file there is."""
+    import collect
+    import dqa
+    import perceive
+    from core.config import DESCRIBES
 
-    if shards.RANK == 0:
-        adapters.save(agent.model, target, cfg, stage="bc", examples=len(data))
-        state.path.unlink(missing_ok=True)
-    say(f"The adapter is in {target}")
+    stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
+    if run.cfg.perception not in DESCRIBES:
+        del stages["described.jsonl"]
+    missing: list[Any] = []
+    for name, stage in stages.items():
+        missing.append(stage)
+        if run.input or (run.folder / name).exists():
+            missing = []
+    return missing
+
+
+def __getattr__(name: str) -> Any:
+    """A released name that has moved."""
+    if name != "fit":
+        raise AttributeError(name)
+    from core.legacy import fit
+
+    return fit
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from collect import played
 from core import play
 from core.config import Config
 from core.records import Step
+from make_env import make_env
 
 T = TypeVar("T")
 
@@ -57,9 +59,9 @@ def hardware() -> None:
 
 def distinct_steps(cfg: Config, count: int, frames: Path) -> list[Step]:
     """Steps of the expert in generated games, no two with the same frame, and at most two from a game."""
-    env = play.make_env(cfg)
+    env = make_env(cfg)
     steps: dict[str, Step] = {}
-    for episode in play.play([env], env.tasks("generated_train"), play.expert, frames):
+    for episode in played([env], env.tasks("generated_train"), play.expert, frames):
         for step in [step for step in episode.steps if step["truth"]["visible"]][:2]:
             steps.setdefault(step["views"][0]["image"], step)
         if len(steps) >= count:

@@ -18,6 +18,7 @@ from alfworld_env import AlfWorld
 from benchmarks.common import agree, timed, verdict
 from core import play
 from core.run import Run
+from make_env import make_env
 from worlds import games
 
 Trace = list[tuple[str | None, str, list[str], bool]]  # the command, and what followed it
@@ -49,7 +50,7 @@ def stock(files: list[Path], traces: list[Trace]) -> list[Trace]:
 
 def main() -> None:
     cfg = Run(__doc__).cfg
-    env = play.make_env(cfg)
+    env = make_env(cfg)
     tasks = play.sample(env, "train", 20, cfg.data_seed)
     fast, traces = timed(lambda: ours(tasks))
     with tempfile.TemporaryDirectory() as folder:

@@ -10,16 +10,18 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import agree, timed, verdict
-from core import config, play
+from collect import played
+from core import config
 from eqa import quest, sandbox, stream
+from make_env import make_env
 
 
 def main() -> None:
     settings = ["alfworld.games=generated", "alfworld.candidates=admissible", "quest.steps=4000"]
     cfg = config.load(overrides=[*settings, "alfworld.max_steps=1000"])[0]
-    env, seconds = play.make_env(cfg), {}
+    env, seconds = make_env(cfg), {}
     with tempfile.TemporaryDirectory() as frames, sandbox.Sandbox(cfg) as box:
-        games = play.play([env], env.tasks("generated_eval")[3::6], quest.explorer(cfg), Path(frames))
+        games = played([env], env.tasks("generated_eval")[3::6], quest.explorer(cfg), Path(frames))
         steps = next(game.steps for game in games if len(game.steps) == 1000)
         for length in (100, 1000):
             kinds = [kind for kind in quest.TYPES if kind != "what_object_state"]  # which asks the VLM once

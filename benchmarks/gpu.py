@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import peft
 import torch
 
 import policy
@@ -22,7 +21,7 @@ from agent import Agent
 from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
 from benchmarks.perception import LENGTHS, at_fixed_lengths
-from core import adapters, config, local, models, play
+from core import config, local, models
 from core.cache import Cache
 
 MISTRAL_7B = {
@@ -44,24 +43,21 @@ SIGLIP = {
 RESAMPLER = {"resampler_n_latents": 64, "resampler_depth": 3, "resampler_n_heads": 16, "resampler_head_dim": 96}
 
 
-def build(cfg: config.Config, toy: bool) -> train_ppo.ActorCritic:
+def build(cfg: config.Config, toy: bool) -> Agent:
     device = models.pick_device(cfg.device)
     torch.set_default_dtype(models.pick_dtype("auto", device, trained=True))
     with device:
         vlm, processor = toys.idefics2() if toy else toys.idefics2(MISTRAL_7B, SIGLIP, RESAMPLER)
         llm, tokenizer = toys.mistral() if toy else toys.mistral(MISTRAL_7B)
     torch.set_default_dtype(torch.float32)
-    lora = peft.LoraConfig(
-        r=cfg.policy.lora_rank, lora_alpha=cfg.policy.lora_alpha, target_modules=cfg.policy.lora_targets
-    )
-    llm = peft.get_peft_model(llm, lora).eval()
+    llm = policy.add_lora(llm, cfg.policy.lora_rank, cfg.policy.lora_alpha, cfg.policy.lora_targets)
 
     agent = Agent(cfg, llm, tokenizer)
     perception = agent.perception
     perception.vlm.identity, perception.llm.identity = ["random VLM"], ["random LLM"]
     perception.vlm.model = local.LocalVLM(vlm.eval(), processor, 3 * cfg.batch, Cache(None), "random VLM")
     agent.perception = at_fixed_lengths(perception)
-    return train_ppo.ActorCritic(agent, policy.ValueHead(llm))
+    return agent
 
 
 def main() -> None:
@@ -72,27 +68,28 @@ def main() -> None:
         config.load("paper", overrides=["cache=null", "alfworld.view=sketch", "alfworld.games=generated"])[0] | LENGTHS
     )
     hardware()
-    actor, games = build(cfg, toy), 4 if toy else 32
+    agent = build(cfg, toy)
+    games = 4 if toy else 32
+    settings = cfg.ppo.fill(train_ppo.Settings, value_warmup=0)
+    state = train_ppo.TrainState(agent.model, settings)
 
     @torch.no_grad()
-    def step(frames: list[Any]) -> list[list[train_ppo.Sample]]:
+    def step(frames: list[Any]) -> list[train_ppo.Sample]:
         """Perceive and score, after five transitions whose scenes are as long as the present one."""
-        past = {"views": [{"scene": actor.agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
-        groups = actor.observe([play.Episode("", None, frame, [past] * 5) for frame in frames])
-        for group in groups:
-            for sample, logprobs in zip(group, actor.forward(group)[0], strict=True):
-                sample.logprob, sample.advantage = logprobs[0].item(), random.random()
-        return groups
+        past = {"views": [{"scene": agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
+        samples = [train_ppo.Sample(agent.choice(frame, [past] * 5)) for frame in agent.perceive(frames)]
+        logprobs = train_ppo.all_logprobs(agent, samples)
+        for sample in samples:
+            sample.logprobs = logprobs[sample.choice].cpu()
+            sample.advantage = random.random()
+        return samples
 
     with tempfile.TemporaryDirectory() as folder:
         frames = distinct_steps(cfg, 4 + games, Path(folder))
         alone = min(timed(lambda: step([frame]))[0] for frame in frames[:4])  # noqa: B023
-        together, groups = timed(lambda: step(frames[4:]))
-        trained = [
-            p for module in (actor.agent.model, actor.value_head) for p in module.parameters() if p.requires_grad
-        ]
-        state = adapters.Progress(Path(folder), "ppo", torch.optim.AdamW(trained, cfg.ppo.lr))
-        seconds, log = timed(lambda: train_ppo.improve(actor, state, groups, cfg.ppo, True, random.Random(0)))
+        together, samples = timed(lambda: step(frames[4:]))
+    rollout = [train_ppo.Game("", None, {}, [{"reward": 1.0}], samples)]
+    seconds, log = timed(lambda: train_ppo.learn(agent, state, rollout, settings))
     agree(log["first_ratio_error"] < 1e-3, "the log-probs in rollout and update")
 
     print(f"{'toy' if toy else 'full-size'} models; the update took {seconds:.1f} s; the targets are for an H100")

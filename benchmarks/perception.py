@@ -34,7 +34,7 @@ def three_questions(llm: dqa.LLM) -> dqa.LLM:
     return lambda chats, n: [reply + SPARE_QUESTIONS * (n == LENGTHS["dqa.ask_tokens"]) for reply in llm(chats, n)]
 
 
-def at_fixed_lengths(perception: perceive.Perception) -> Any:
+def at_fixed_lengths(perception: dqa.Perception) -> Any:
     """Describe, ask, answer and merge, as the stages do."""
     perception.vlm.model.exact_length = perception.llm.model.exact_length = True
     llm = three_questions(perception.llm)
@@ -89,7 +89,7 @@ def main() -> None:
             if side == "plain":
                 work: Any = Plain(cfg)
             else:
-                whole = at_fixed_lengths(perception := perceive.Perception(cfg))
+                whole = at_fixed_lengths(perception := dqa.Perception(cfg))
                 work = whole if side == "ours" else perception.describe
             work([warm_up])
             seconds[side], results[side] = timed(lambda: work(steps))  # noqa: B023

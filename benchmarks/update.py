@@ -13,15 +13,15 @@ from typing import Any
 import torch
 
 import policy
+from agent import load_model
 from benchmarks.common import agree, hardware, peak_memory, timed, verdict
 from benchmarks.scorer import ACTIONS, prompt_of, rows
-from core import adapters
 from core.config import Config
 from core.run import Run
 
 
 def update(settings: dict[str, Any], side: str) -> tuple[float, float, list[float]]:
-    model, tokenizer = adapters.load(Config(settings | {"policy.dtype": "float32"}), None, trained=True)
+    model, tokenizer = load_model(Config(settings | {"policy.dtype": "float32"}), None, trained=True)
     prompt, actions = policy.encode(tokenizer, prompt_of(tokenizer, 200), ACTIONS)
     lora = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(lora, lr=0)  # so that every repeat does the same work

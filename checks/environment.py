@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from core import images, play
+from core import images
 from core.errors import UserError
 from core.records import MAX_CANDIDATES
 from core.run import Run, say
+from make_env import make_env
 
 __all__ = ["KEYS", "MAX_STEPS", "faults_of", "is_over", "is_text", "main", "problems", "walk"]
 
@@ -166,7 +167,7 @@ def problems(env: Any, other: Any) -> list[str]:
 def main(run: Run | None = None) -> None:
     run = run or Run(__doc__)
     cfg = run.cfg
-    faults = problems(play.make_env(cfg), play.make_env(cfg))
+    faults = problems(make_env(cfg), make_env(cfg))
     if faults:
         raise UserError(f"in {cfg.env}, {'; '.join(faults)}. docs/environments.md has the contract.")
     say(f"{cfg.env} conforms.")

@@ -16,7 +16,7 @@ from core import images
 from core.config import Config
 from core.errors import UserError
 from core.run import Run, say
-from perceive import Perception
+from dqa import Perception
 from worlds import sketch
 
 __all__ = ["ACTIONS", "SHOWN", "Finding", "main", "scoring", "seeing"]

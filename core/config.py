@@ -1,21 +1,37 @@
-"""config.yaml, then the environment's part of it, then the preset, then --config, then key=value.
+"""config.yaml and the rest of the defaults, then the environment's, then the preset, then --config, then key=value.
 
 Every value is checked here, once.
 """
 
+import copy
+import dataclasses
 import difflib
+import functools
 import math
 import string
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from core.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent
+DEFAULTS = ("config.yaml", "configs/prompts.yaml", "configs/advanced.yaml", "configs/stream.yaml")
+T = TypeVar("T")
+
+# Groups of keys and sections, by what they shape. The rest (device, batch, cache, URLs) may change at any time.
+RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
+R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
+GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
+SEEING = ("vlm.name", "vlm.dtype", "describe.prompt", "describe.tokens", "describe.drop_repeats")
+SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
+MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "scoring")
+PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor")
+POLICY = tuple(f"policy.{key}" for key in (*MODEL, *PROMPT))
+
 USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
 DESCRIBES = (*USES_LLM, "raw")  # those that start from the goal-free description
 USES_VLM = (*DESCRIBES, "goal_aware")
@@ -33,6 +49,8 @@ CHOICES = {
     ),
     "eqa.wording": ("question", "practice", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
+    "policy.scoring": ("sum", "relative"),
+    "ppo.advantage": ("critic", "episode", "state"),
     "ppo.keep": ("best", "last"),
 }
 SLOTS = {
@@ -55,6 +73,9 @@ MAY_BE_ZERO = (
     "stream.repairs",
     "stream.examples",
     "ppo.value_warmup",
+    "ppo.warmup",
+    "ppo.validation_games",
+    "ppo.validate_every",
     "dqa.max_questions",
 )
 
@@ -78,19 +99,41 @@ class Config(dict[str, Any]):
         names = dict.fromkeys(key.split(".")[0] for key in self)
         return {name: self[name] if name in self else dict(getattr(self, name)) for name in names}
 
+    def fill(self, kind: type[T], **more: Any) -> T:
+        """The settings dataclass `kind`, from this section's keys of the same names."""
+        names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+        return kind(**{key: value for key, value in self.items() if key in names} | more)
+
 
 def load(
     preset: str = "quick", file: str | None = None, overrides: Iterable[str] = (), part: str = ""
 ) -> tuple[Config, set[str]]:
-    """The resolved config, and which of its keys the user set. `part` names one of `envs` in place of `env`."""
-    tree = _read(ROOT / "config.yaml")
-    presets, by_env = tree.pop("presets"), tree.pop("envs")
-    if preset not in presets:
-        raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets)}.")
-    by_env_in_preset = presets[preset].pop("envs", {})
-    defaults, given = _flatten(tree), dict[str, Any]()
+    """The resolved config, and the keys that the user or the preset set. `part` stands in for `env` in envs.yaml."""
+    defaults = _defaults()
+    files = _ours("config.yaml")["presets"]
+    if preset not in files:
+        raise UserError(f"there is no preset '{preset}'. Use {' or '.join(files)}.")
+    in_preset = _ours(files[preset]) if files[preset] else {}
+    by_user = typed(file, overrides)
+    env = part or str(by_user.get("env", defaults["env"]))
+    for_env_in_preset = in_preset.pop("envs", {}).get(env, {})
+    given = _flatten(in_preset) | _flatten(for_env_in_preset) | by_user
+
+    changed = _flatten(_ours("configs/envs.yaml").get(env, {})) | given
+    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
+    for key, slots in SLOTS.items():
+        examples = cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None
+        _check_prompt(key, cfg[key], slots, examples)
+    return cfg, set(given)
+
+
+def typed(file: str | None, overrides: Iterable[str]) -> dict[str, Any]:
+    """What the user set, in a file and on the command line. The values are not yet checked."""
+    defaults = _defaults()
+    given: dict[str, Any] = {}
     if file:
-        given |= _flatten({k: v for k, v in _read(Path(file).expanduser()).items() if k not in ("presets", "envs")})
+        tree = _read(Path(file).expanduser())
+        given = _flatten({key: value for key, value in tree.items() if key not in ("presets", "envs")})
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
@@ -99,13 +142,34 @@ def load(
         given[key] = text if is_text else _parse(text, f"the value of {key}")
     for key in [key for key in given if key.startswith("env_args.")]:
         given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
-    env = part or str(given.get("env", defaults["env"]))
-    given = _flatten(presets[preset]) | _flatten(by_env_in_preset.get(env, {})) | given
-    changed = _flatten(by_env.get(env, {})) | given
-    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
-    for key, slots in SLOTS.items():
-        _check_prompt(key, cfg[key], slots, cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None)
-    return cfg, set(given)
+    return given
+
+
+def as_stored(settings: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings, and for each key added to their sections since, the value that keeps their behaviour."""
+    sections = {key.split(".")[0] for key in settings}
+    added = stored("settings")
+    return settings | {key: added[key] for key in added if key.split(".")[0] in sections and key not in settings}
+
+
+def stored(part: str) -> dict[str, Any]:
+    return dict(_ours("configs/stored.yaml")[part])
+
+
+def _defaults() -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name in DEFAULTS:
+        flat |= _flatten({key: value for key, value in _ours(name).items() if key != "presets"})
+    return flat
+
+
+def _ours(name: str) -> dict[str, Any]:
+    return copy.deepcopy(_read_once(ROOT / name))
+
+
+@functools.cache
+def _read_once(path: Path) -> dict[str, Any]:
+    return _read(path)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -152,7 +216,9 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
     if key not in defaults:
         same_end = [known for known in defaults if known.endswith(f".{key}")]
         nearest = (same_end or difflib.get_close_matches(key, defaults, 1, cutoff=0))[0]
-        raise UserError(f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml lists them all.")
+        raise UserError(
+            f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml and configs/ list them all."
+        )
     if value is None and (defaults[key] is None or key in MAY_BE_NULL):
         return None
     kind: Any = str if defaults[key] is None else type(defaults[key])

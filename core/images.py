@@ -34,7 +34,12 @@ def check(path: str | Path) -> None:
 
 def read(path: str | Path) -> Image.Image:
     with _open(path) as file:
-        image = ImageOps.exif_transpose(file)
+        return as_shown(file)
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """Upright, in 8-bit RGB, and over white."""
+    image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 257)
     if image.has_transparency_data:

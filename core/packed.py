@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import peft
 import torch
 
 from core import models
@@ -18,6 +19,7 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, linear: torch.nn.Linear, trained: bool) -> None:
         super().__init__()
+        self.product_dtype = torch.bfloat16 if models.cpu_has_bfloat16() else torch.float32
         self.product = _packed(linear.weight, linear.bias)
         self.transposed = _packed(linear.weight.T.contiguous(), None) if trained else None
 
@@ -45,6 +47,57 @@ class Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
         return ctx.transposed(gradients[0]), None
+
+
+class PackedLora(peft.tuners.lora.Linear):
+    """Plain LoRA over a packed layer, as one operation. peft's own takes seven, which cost as much as the layer."""
+
+    def forward(self, x: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+        if self.disable_adapters:
+            return self.base_layer(x)
+        (name,) = self.active_adapters
+        return LoraProduct.apply(
+            x, self.lora_A[name].weight, self.lora_B[name].weight, self.scaling[name], self.base_layer
+        )
+
+
+class LoraProduct(torch.autograd.Function):
+    """x W^T + scale * x A^T B^T"""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: torch.Tensor, a: torch.Tensor, b: torch.Tensor, scale: float, layer: PackedLinear
+    ) -> torch.Tensor:
+        rows = x.flatten(0, -2)  # [tokens, in]
+        rounded = rows.to(layer.product_dtype)
+        low = rows @ a.T * scale  # [tokens, rank]
+        ctx.save_for_backward(rounded, low, a, b)
+        ctx.scale = scale
+        ctx.transposed = layer.transposed
+        y = layer.product(rounded).to(x.dtype).addmm_(low, b.T)  # [tokens, out]
+        return y.unflatten(0, x.shape[:-1])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        rounded, low, a, b = ctx.saved_tensors
+        d_y = gradients[0].flatten(0, -2).to(rounded.dtype)
+        d_low = d_y @ b.to(d_y.dtype) * ctx.scale
+        d_a = (d_low.T @ rounded).to(a.dtype)
+        d_b = (low.to(d_y.dtype).T @ d_y).T.to(b.dtype)
+        d_x = None
+        if ctx.needs_input_grad[0]:
+            d_x = ctx.transposed(d_y).to(a.dtype).addmm_(d_low.to(a.dtype), a)
+            d_x = d_x.unflatten(0, gradients[0].shape[:-1])
+        return d_x, d_a, d_b, None, None
+
+
+def fuse_lora(model: Any) -> None:
+    """Speed up the plain LoRA layers of a packed model, in place. DoRA and the like are left as peft made them."""
+    for layer in model.modules():
+        if type(layer) is peft.tuners.lora.Linear and isinstance(layer.base_layer, PackedLinear):
+            is_plain = not layer.lora_variant and not any(layer.lora_bias.values())
+            if is_plain and len(layer.lora_A) == 1:
+                layer.__class__ = PackedLora
 
 
 def pack(model: Any, trained: bool = False) -> None:

@@ -1,9 +1,6 @@
-"""Making environments, choosing their tasks, and playing many episodes in step."""
+"""Choosing an environment's tasks, and stepping many games at once, whatever one of them does."""
 
-import importlib.util
-import inspect
 import itertools
-import os
 import random
 import signal
 import sys
@@ -18,7 +15,6 @@ from typing import Any
 from tqdm import tqdm
 
 from core import images
-from core.config import Config
 from core.errors import UserError
 from core.records import MAX_CANDIDATES, Step
 
@@ -38,36 +34,6 @@ class Episode:
 
 
 Act = Callable[[list[Episode]], Sequence[str | None]]
-
-
-def make_env(cfg: Config) -> Any:
-    if cfg.env == "alfworld":
-        return importlib.import_module("alfworld_env").AlfWorld(seed=cfg.data_seed, **cfg.alfworld)
-    if cfg.env == "r2r":
-        data = cfg.r2r.data or os.environ.get("R2R_DATA")
-        if data == "generated" or not data:
-            data = importlib.import_module("worlds.house").folder()
-        env = importlib.import_module("r2r_eval").Scored(**cfg.r2r | {"data": data})
-        cfg["r2r.views"] = "skybox" if env.images else "captions"  # runs and adapters record what `auto` meant
-        return env
-    file, _, name = cfg.env.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
-    if not (spec and spec.loader):
-        raise UserError(f"there is no environment '{cfg.env}'. Use --env alfworld, r2r or FILE.py:Class.")
-    sys.path.append(str(path.parent))  # for its own imports
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    try:
-        inspect.signature(getattr(module, name)).bind(**cfg.env_args)
-    except (AttributeError, TypeError) as error:
-        raise UserError(f"cannot make {cfg.env} ({error}). Check the class's name, and env_args.") from None
-    return getattr(module, name)(**cfg.env_args)
-
-
-def make_envs(cfg: Config, games: int, first: Any = None) -> list[Any]:
-    """Enough to play a batch of `games` at once."""
-    return [first if first and not i else make_env(cfg) for i in range(max(1, min(cfg.batch, games)))]
 
 
 def task_type(env: Any, task: str) -> str:
@@ -111,79 +77,151 @@ def expert(episodes: list[Episode]) -> Sequence[str | None]:
         raise UserError("this environment has no expert(). Add one, or train without it: train_ppo.py ppo.init=none.")
     actions = [None] * len(episodes)
     for i, episode in enumerate(episodes):
-        with _lost_on_error(episode):
-            actions[i] = episode.env.expert()
+        try:
+            with _time_limit(episode.env):
+                actions[i] = episode.env.expert()
+        except Exception as error:
+            episode.over = True
+            episode.error = _warn(episode.task, error)
     return actions
 
 
-def play(envs: Sequence[Any], tasks: Iterable[str], act: Act, frames: Path) -> Iterator[Episode]:
-    """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`.
+class Guarded:
+    """An environment whose pictures become files in `frames`, and whose crash or hang is a game lost with a `crash`.
 
-    An action of None gives up. A game that raises is a lost episode, with its `error`.
+    With no `frames`, for an agent that never looks, the pictures are dropped.
     """
-    waiting, idle, live = iter(tasks), list(envs), list[Episode]()
-    while True:
-        new = [Episode(task, idle.pop()) for task in itertools.islice(waiting, len(idle))]
-        _advance_all([(episode, None) for episode in new], frames)
-        if not (live := live + new):
+
+    def __init__(self, env: Any, frames: Path | None) -> None:
+        self.env = env
+        self.frames = frames
+        self.threaded = getattr(env, "threaded", False)
+
+    def tasks(self, split: str) -> list[str]:
+        return list(self.env.tasks(split))
+
+    def reset(self, task: str) -> dict[str, Any]:
+        self.task = task
+        return self._observe(self.env.reset, task)
+
+    def step(self, action: str) -> dict[str, Any]:
+        return self._observe(self.env.step, action)
+
+    def _observe(self, method: Callable[[str], dict[str, Any]], argument: str) -> dict[str, Any]:
+        try:
+            with _time_limit(self.env):
+                seen = method(argument)
+        except Exception as error:
+            lost = {"views": [], "candidates": [], "reward": 0.0, "won": False, "lost": True, "timed_out": False}
+            return lost | {"crash": _warn(self.task, error)}
+        if len(seen["candidates"]) > MAX_CANDIDATES:
+            raise UserError(f"{self.task} offers over {MAX_CANDIDATES} candidates. Offer fewer.")
+        return seen | {"episode": self.task, "views": [self._stored(view) for view in seen["views"]]}
+
+    def _stored(self, view: dict[str, Any]) -> dict[str, Any]:
+        if self.frames is None:
+            return {key: value for key, value in view.items() if key not in ("image", "depth")}
+        view = dict(view)
+        if isinstance(view.get("image"), str | Path):
+            view["image"] = images.read(view["image"])
+        for key in view.keys() & {"image", "depth"}:
+            view[key] = images.store(view[key], self.frames)
+        return view
+
+
+class Games:
+    """Plays `tasks` on `envs`, and keeps each game's steps as records.
+
+    games = Games(envs, tasks, frames)
+    while games.refill():
+        ended = games.step([choose(episode.now) for episode in games.playing])
+    """
+
+    def __init__(self, envs: Sequence[Any], tasks: Iterable[str], frames: Path) -> None:
+        self.guards = {id(env): Guarded(env, frames) for env in envs}
+        self.idle = list(envs)
+        self.waiting = iter(tasks)
+        self.live: list[Episode] = []
+        self.playing: list[Episode] = []  # those of them that await an action
+
+    def refill(self) -> bool:
+        """Start a task on each idle environment. False once every game is over."""
+        new = [Episode(task, self.idle.pop()) for task in itertools.islice(self.waiting, len(self.idle))]
+        self._advance_all(new, [None] * len(new))
+        self.live += new
+        self.playing = [episode for episode in self.live if not episode.over]
+        return bool(self.live)
+
+    def step(self, actions: Sequence[str | None]) -> list[Episode]:
+        """Take an action in each game that is `playing`, and return the games that are over. None gives up."""
+        for episode, action in zip(self.playing, actions, strict=True):
+            episode.over |= action is None
+        going = [i for i, episode in enumerate(self.playing) if not episode.over]
+        self._advance_all([self.playing[i] for i in going], [actions[i] for i in going])
+        ended = [episode for episode in self.live if episode.over]
+        self.idle += [episode.env for episode in ended]
+        self.live = [episode for episode in self.live if not episode.over]
+        return ended
+
+    def _advance_all(self, episodes: list[Episode], actions: Sequence[str | None]) -> None:
+        if len(episodes) > 1 and getattr(episodes[0].env, "threaded", False):
+            with ThreadPoolExecutor(len(episodes)) as pool:
+                list(pool.map(self._advance, episodes, actions))
+        else:
+            list(map(self._advance, episodes, actions))
+
+    def _advance(self, episode: Episode, action: str | None) -> None:
+        """With no action, begin it."""
+        env = self.guards[id(episode.env)]
+        seen = env.reset(episode.task) if action is None else env.step(action)
+        if "crash" in seen:
+            episode.over = True
+            episode.error = seen["crash"]
             return
-        if playing := [episode for episode in live if not episode.over]:
-            moves = list(zip(playing, act(playing), strict=True))
-            for episode, action in moves:
-                episode.over |= action is None
-            _advance_all([(episode, action) for episode, action in moves if not episode.over], frames)
-        idle += [episode.env for episode in live if episode.over]
-        yield from (episode for episode in live if episode.over)
-        live = [episode for episode in live if not episode.over]
+        if action is not None:
+            result: Step = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
+            if "did" in seen:
+                result["truth"] = episode.now["truth"] | {"did": seen["did"]}
+            episode.steps.append(episode.now | result)
+        episode.now = {
+            "episode": episode.task,
+            "t": len(episode.steps),
+            "goal": seen["goal"],
+            "views": seen["views"],
+            "candidates": list(seen["candidates"]),
+            "truth": seen.get("truth", {}),
+        }
+        episode.won = bool(seen["won"])
+        episode.timed_out = bool(seen["timed_out"])
+        episode.extra = seen.get("outcome", {})
+        episode.over = episode.won or episode.timed_out or bool(seen.get("lost")) or not seen["candidates"]
 
 
 @contextmanager
-def _lost_on_error(episode: Episode) -> Iterator[None]:
-    """A hang counts too, where a signal can break it: on the main thread, and not inside one call to C."""
-    seconds, timed = getattr(episode.env, "timeout", 600), threading.current_thread() is threading.main_thread()
+def _time_limit(env: Any) -> Iterator[None]:
+    """A hang raises, where a signal can break it: on the main thread, and not inside one call to C."""
+    seconds = getattr(env, "timeout", 600)
 
     def hung(*_: Any) -> None:
         raise TimeoutError(f"no answer in {seconds:g} s")
 
-    try:
-        with ExitStack() as stack:
-            if timed:
-                stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, hung))
-                stack.callback(signal.setitimer, signal.ITIMER_REAL, *signal.setitimer(signal.ITIMER_REAL, seconds))
-            yield
-    except Exception as error:
-        episode.over, episode.error = True, f"{type(error).__name__}: {error}"
-        tqdm.write(f"warning: {episode.task} counts as lost, because it raised {episode.error}", sys.stderr)
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, hung))
+            stack.callback(signal.setitimer, signal.ITIMER_REAL, *signal.setitimer(signal.ITIMER_REAL, seconds))
+        yield
 
 
-def _advance_all(moves: Sequence[tuple[Episode, str | None]], frames: Path) -> None:
-    if len(moves) > 1 and getattr(moves[0][0].env, "threaded", False):
-        with ThreadPoolExecutor(len(moves)) as pool:
-            list(pool.map(lambda move: _advance(move[0], move[1], frames), moves))
-    else:
-        for episode, action in moves:
-            _advance(episode, action, frames)
+def _warn(task: str, error: Exception) -> str:
+    cause = f"{type(error).__name__}: {error}"
+    tqdm.write(f"warning: {task} counts as lost, because it raised {cause}", sys.stderr)
+    return cause
 
 
-def _advance(episode: Episode, action: str | None, frames: Path) -> None:
-    with _lost_on_error(episode):
-        seen = episode.env.reset(episode.task) if action is None else episode.env.step(action)
-    if episode.error:
-        return
-    if len(seen["candidates"]) > MAX_CANDIDATES:
-        raise UserError(f"{episode.task} offers over {MAX_CANDIDATES} candidates. Offer fewer.")
-    if action is not None:
-        outcome: Step = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
-        outcome |= {"truth": episode.now["truth"] | {"did": seen["did"]}} if "did" in seen else {}
-        episode.steps.append(episode.now | outcome)
-    views = [dict(view) for view in seen["views"]]
-    for view in views:
-        if "image" in view:
-            image = images.read(view["image"]) if isinstance(view["image"], str | Path) else view["image"]
-            view["image"] = images.store(image, frames)
-        if "depth" in view:
-            view["depth"] = images.store(view["depth"], frames)
-    episode.now = {"episode": episode.task, "t": len(episode.steps), "goal": seen["goal"], "views": views}
-    episode.now |= {"candidates": list(seen["candidates"]), "truth": seen.get("truth", {})}
-    episode.won, episode.timed_out, episode.extra = bool(seen["won"]), bool(seen["timed_out"]), seen.get("outcome", {})
-    episode.over = episode.won or episode.timed_out or bool(seen.get("lost")) or not seen["candidates"]
+def __getattr__(name: str) -> Any:
+    """Released names that have moved."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    from core import legacy
+
+    return legacy.find("core.play", name)

@@ -5,6 +5,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -32,37 +33,25 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--limit": {"type": int, "metavar": "N", "help": "a seeded sample of N games, spread over task types"},
 }
 
-# The settings that shape each stage's output. The others (device, batch, cache, URLs) may change at any time.
-RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
-R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
-GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
-SEEING = ("vlm.name", "vlm.dtype", "describe.prompt", "describe.tokens", "describe.drop_repeats")
-SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
-MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets")
-POLICY = tuple(f"policy.{key}" for key in (*MODEL, "prompt", "history", "memory", "done", "max_tokens"))
-STAGES = {  # in order: what each writes, and those settings
-    "collect": ("demos.jsonl", (*GAMES, "collect")),
-    "perceive": ("described.jsonl", SEEING),
-    "dqa": ("scenes.jsonl", SCENES),
-    "bc": ("bc", (*POLICY, "seed", "bc")),
-    "ppo": ("ppo", (*GAMES, *SCENES, *POLICY, "seed", "ppo")),
-    "evaluate": ("metrics.json", (*GAMES, *SCENES, *POLICY, "seed", "eval")),
-    "quest": ("quest.jsonl", (*GAMES, "quest")),
-    "eqa": (
-        "metrics.json",
-        (*SEEING, "data_seed", "coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa"),
-    ),
-}
-OUTPUTS = [output for output, _ in STAGES.values()]
+
+@dataclass(frozen=True)
+class Stage:
+    """What a script tells the run folder about its work."""
+
+    name: str
+    settings: Sequence[str]  # the keys and sections that shape it
+    outputs: Sequence[str]  # what it writes, then what later stages make from that; a name may have a *
+    grows: str = ""  # a key that may be raised, to go on from where the stage got to
 
 
 def left_by(folder: Path, stage: str) -> list[str]:
     """The work of `stage` and of those after it. With none, as after an early failure, its settings bind nobody."""
-    names = OUTPUTS[list(STAGES).index(stage) :]
-    pieces = [f"{name}.parts" for name in names if any(p.stat().st_size for p in folder.glob(f"{name}.parts/*"))]
-    for output, pattern in {"bc": "round*.jsonl*", "quest.jsonl": "trajectories.jsonl*"}.items():  # their own games
-        pieces += [path.name for path in sorted(folder.glob(pattern)) if output in names]
-    return pieces + [file for name in names for file in (name, f"{name}_state.pt") if (folder / file).exists()]
+    entry = records.read_json(folder / "run.json").get("stages", {}).get(stage, {})
+    found = []
+    for name in entry.get("outputs") or config.stored("outputs")[stage]:
+        pieces = {piece.parent for piece in folder.glob(f"{name}.parts/*") if piece.stat().st_size}
+        found += sorted([*pieces, *folder.glob(name), *folder.glob(f"{name}_state.pt")])
+    return [path.name for path in found]
 
 
 def say(message: str) -> None:
@@ -88,7 +77,7 @@ def fingerprint(things: Iterable[Any]) -> str:
 
 
 def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    """A key that only one side has is no difference, so that a later release can add settings."""
+    """A key that only one side has is no difference."""
     return [f"{k} was {then[k]!r:.60} and is now {now[k]!r:.60}" for k in then if k in now and then[k] != now[k]]
 
 
@@ -110,17 +99,17 @@ class Run:
             getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
         parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
-        parser.add_argument("--config", metavar="FILE", help="YAML to lay over config.yaml")
+        parser.add_argument("--config", metavar="FILE", help="YAML to lay over the defaults")
         parser.add_argument("--env", help="alfworld (the default), r2r, or FILE.py:Class")
         parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
         for flag, spec in ((option, OPTIONS[option]) if isinstance(option, str) else option for option in options):
             parser.add_argument(flag, **spec)
-        parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml")
-        self.args = args = parser.parse_intermixed_args(
-            argv, argparse.Namespace(input=None, goal=None, trajectories=None)
-        )
-        overrides = args.settings + [f"env={args.env}"] * bool(args.env)
+        parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml or configs/")
+        absent = argparse.Namespace(input=None, goal=None, trajectories=None)
+        self.args = args = parser.parse_intermixed_args(argv, absent)
+        overrides = [*args.settings, f"env={args.env}"] if args.env else args.settings
         self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
+        self.typed = set(config.typed(args.config, overrides))  # those given, less the preset's
         self.input = Path(args.input).expanduser() if args.input else None
         if self.input and not self.input.exists():
             raise UserError(f"there is no file or folder {self.input}. Check the path after --input.")
@@ -130,9 +119,11 @@ class Run:
         if self.input and self.on_images:  # somebody's photographs stay out of the training run
             name = fingerprint([self.cfg, args.goal, *records.image_files(self.input)])
             self.folder = Path("runs", "images", f"{self.input.absolute().stem}-{name}")
-        self.home, self.folder = self.folder, Path(args.out or self.folder).expanduser()
+        self.home = self.folder
+        self.folder = Path(args.out or self.home).expanduser()
         self.lock: FileLock | None = None
-        self.adopted: list[str] = []
+        self.adopted: list[str] = []  # to be announced
+        self.settled: set[str] = set()  # keys that an earlier stage or an adapter has decided
         self.inherited: list[str] = []  # keys that shaped --input in another folder, and so bind this one too
 
     def source(self, *names: str) -> Path:
@@ -146,22 +137,46 @@ class Run:
         saved = records.read_json(folder / "run.json") or {"format": FORMAT, "stages": {}}
         if saved.get("format") != FORMAT:
             raise UserError(f"{folder} has run format {saved.get('format')}, not {FORMAT}. Update PRISM to open it.")
+        for name, entry in saved["stages"].items():
+            entry["settings"] = config.as_stored(entry["settings"])
+            entry["outputs"] = entry.get("outputs") or config.stored("outputs")[name]
         return saved
 
-    def adopt(self, settings: dict[str, Any]) -> list[str]:
-        """Take over these settings, except those that the user gave. Returns where those differ."""
-        taken = {k: v for k, v in settings.items() if k in self.cfg and k not in self.given and self.cfg[k] != v}
-        self.cfg.update(taken)
-        self.adopted += [f"{key}={value!r:.40}" for key, value in taken.items()]
+    def provenance(self, stage: str) -> dict[str, Any]:
+        """The settings and package versions with which a stage was begun here."""
+        entry = self.recorded(self.folder)["stages"][stage]
+        return {"settings": entry["settings"], "versions": entry["versions"]}
+
+    def adopt(self, settings: dict[str, Any], preset: str | None = None) -> list[str]:
+        """Take over these settings, except those that the user gave. Returns where those differ.
+
+        If they were made under this same `preset`, they also stand against what it says today.
+        """
+        fixed = self.typed if preset == self.args.preset else self.given
+        for key, value in settings.items():
+            if key in self.cfg and key not in fixed and self.cfg[key] != value:
+                self.cfg[key] = value
+                self.adopted.append(f"{key}={value!r:.40}")
+        self.settled |= settings.keys()
         return differences(settings, self.cfg)
 
     def follow(self, last: str, free: Sequence[str] = ()) -> None:
         """Go on with the settings, but for `free`, that made the file `last` (or --input) and those before it."""
-        folder, name = (self.input.parent, self.input.name) if self.input else (self.folder, last)
-        for stage, saved in self.recorded(folder)["stages"].items():
-            if name in OUTPUTS[list(STAGES).index(stage) :] and left_by(folder, stage):
-                self.refuse(folder, stage, self.adopt({k: v for k, v in saved["settings"].items() if k not in free}))
-                self.inherited += saved["settings"] if self.input else []
+        folder = self.input.parent if self.input else self.folder
+        name = self.input.name if self.input else last
+        for stage, entry in self.recorded(folder)["stages"].items():
+            if name in entry["outputs"] and left_by(folder, stage):
+                settings = {key: value for key, value in entry["settings"].items() if key not in free}
+                self.refuse(folder, stage, self.adopt(settings, entry.get("preset")))
+                if self.input:
+                    self.inherited += entry["settings"]
+
+    def resume(self, stage: Stage) -> None:
+        """If `stage` was begun here, go on with its settings, whatever the defaults are now. Call it early."""
+        entry = self.recorded(self.folder)["stages"].get(stage.name)
+        if entry and left_by(self.folder, stage.name):
+            open_to_it = {key: value for key, value in entry["settings"].items() if key not in self.settled}
+            self.adopt(open_to_it, entry.get("preset"))  # `begin` refuses what still differs
 
     def refuse(self, folder: Path, stage: str, changes: list[str]) -> None:
         if changes:
@@ -170,8 +185,41 @@ class Run:
                 f"start afresh in another folder with --out DIR, or delete its {', '.join(left_by(folder, stage))}."
             )
 
-    def begin(self, stage: str, **inputs: Any) -> None:
+    def begin(self, stage: Stage | str, **inputs: Any) -> None:
         """Claim the folder for `stage` with these settings and inputs, or refuse if it was begun with others."""
+        if isinstance(stage, str):
+            from core import legacy
+
+            stage = legacy.stage_called(stage)
+        self._claim()
+        saved = self.recorded(self.folder)
+        settings = self.cfg.only(*self.inherited, *stage.settings) | inputs
+        barrier()
+        entry = saved["stages"].get(stage.name)
+        if entry and left_by(self.folder, stage.name):
+            then = entry["settings"]
+            has_grown = bool(stage.grows) and settings[stage.grows] > then[stage.grows]
+            if has_grown:
+                entry.setdefault("grown_from", then[stage.grows])
+                then[stage.grows] = settings[stage.grows]
+            self.refuse(self.folder, stage.name, differences(then, settings))
+            if has_grown:
+                self._record(saved)
+        else:
+            versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in PACKAGES}
+            about = {"outputs": list(stage.outputs), "preset": self.args.preset}
+            saved["stages"][stage.name] = {"settings": settings, "versions": versions} | about
+            self._record(saved)
+        barrier()
+        if self.adopted:
+            say(f"Taken over from the stored run or adapter: {' '.join(self.adopted)}")
+            self.adopted = []
+
+    def _claim(self) -> None:
+        if (self.folder / "config.yaml").exists() and not (self.folder / "run.json").exists():
+            raise UserError(
+                f"a run would replace {self.folder / 'config.yaml'}, which no run wrote. Use another --out."
+            )
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if RANK == 0 and not self.lock:
@@ -181,18 +229,23 @@ class Run:
             raise UserError(f"another process is using {self.folder}. Wait for it, or use --out DIR.") from None
         except OSError as error:
             raise UserError(f"cannot write in {self.folder} ({error.strerror}). Use another --out DIR.") from None
-        saved, settings = self.recorded(self.folder), self.cfg.only(*self.inherited, *STAGES[stage][1]) | inputs
-        barrier()
-        if stage in saved["stages"] and left_by(self.folder, stage):
-            self.refuse(self.folder, stage, differences(saved["stages"][stage]["settings"], settings))
-        elif RANK == 0:
-            versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in PACKAGES}
-            saved["stages"][stage] = {"settings": settings, "versions": versions}
-            records.write_json(self.folder / "run.json", saved)
-            used = {k: v for each in saved["stages"].values() for k, v in each["settings"].items() if k in self.cfg}
-            with records.atomic(self.folder / "config.yaml") as file:
-                file.write(yaml.safe_dump(config.Config(self.cfg | used).nested(), sort_keys=False).encode())
-        barrier()
-        if self.adopted:
-            say(f"Taken over from the earlier stages: {' '.join(self.adopted)}")
-            self.adopted = []
+
+    def _record(self, saved: dict[str, Any]) -> None:
+        """run.json, and a config.yaml with what each stage used."""
+        if RANK > 0:
+            return
+        records.write_json(self.folder / "run.json", saved)
+        used = config.Config(self.cfg)
+        for entry in saved["stages"].values():
+            used.update({key: value for key, value in entry["settings"].items() if key in used})
+        with records.atomic(self.folder / "config.yaml") as file:
+            file.write(yaml.safe_dump(used.nested(), sort_keys=False).encode())
+
+
+def __getattr__(name: str) -> Any:
+    """Released names that have moved."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    from core import legacy
+
+    return legacy.find("core.run", name)

@@ -14,9 +14,9 @@ from core import images
 from core.config import Config
 from core.frozen import Frozen
 from core.records import Step
+from dqa import Perception
 from eqa import memory
 from eqa.quest import TYPES, located
-from perceive import Perception
 
 Question = dict[str, Any]
 FORMS = {

@@ -14,15 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from core import records, stats
+from core.config import SEEING
 from core.errors import UserError
 from core.records import Step
-from core.run import Run, fingerprint, progress, say
+from core.run import Run, Stage, fingerprint, progress, say
 from core.shards import WORLD, Shards
 from eqa import baselines, memory, quest, sandbox, stream
 from eqa.baselines import Question
 from eqa.quest import TYPES
 
 Agent = Callable[[Sequence[Step], Sequence[Question]], list[dict[str, Any]]]
+ANSWERING = ("coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa")
+STAGE = Stage("eqa", (*SEEING, "data_seed", *ANSWERING), outputs=("metrics.json",))
 AGENT = {"choices": ("stream", "text", "captions", "video", "majority", "reference"), "default": "stream"}
 
 
@@ -129,6 +132,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     run.folder = run.folder if args.out else home / "-".join([args.agent, *[fingerprint(changed)[:6]] * bool(changed)])
     if "evaluate" in run.recorded(run.folder)["stages"]:
         raise UserError(f"{run.folder} holds the metrics of evaluate.py. Use another --out DIR.")
+    run.resume(STAGE)
     maker = run if args.out else elsewhere(run, home)
     file = run.input or quest.make(maker, args.split, args.limit)
     if maker is not run and maker.lock:
@@ -146,7 +150,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     by_episode: dict[str, list[Question]] = {}
     for q in map(questions.__getitem__, chosen):
         by_episode.setdefault(q["episode"], []).append(q | {"asked": q[cfg.eqa.wording]})
-    run.begin("eqa", agent=args.agent, input=fingerprint([file]))
+    run.begin(STAGE, agent=args.agent, input=fingerprint([file]))
 
     if not (run.folder / "metrics.json").exists():
         shards, played = Shards(run.folder / "metrics.json"), memory.episodes(file.parent / questions[0]["from"])
@@ -168,9 +172,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             records.write(run.folder / "answers.jsonl", rows)
             games = run.recorded(file.parent)["stages"].get("quest", {}).get("settings", {}).get("about")
             about = {"agent": args.agent, "trajectories": len(by_episode), "games": games}
-            records.write_json(
-                run.folder / "metrics.json", metrics_of(rows) | about | run.recorded(run.folder)["stages"]["eqa"]
-            )
+            records.write_json(run.folder / "metrics.json", metrics_of(rows) | about | run.provenance(STAGE.name))
 
         shards.finish(write)
 

@@ -19,13 +19,15 @@ import yaml
 
 import collect
 from core import play, records
-from core.config import Config
+from core.config import GAMES, Config
 from core.errors import UserError
 from core.records import Step
-from core.run import Run, fingerprint, say
+from core.run import Run, Stage, fingerprint, say
 from eqa.memory import episodes
+from make_env import make_env
 from worlds.games import FITS
 
+STAGE = Stage("quest", (*GAMES, "quest"), outputs=("quest.jsonl", "trajectories.jsonl", "metrics.json"))
 TYPES = yaml.safe_load(Path(__file__).with_name("questions.yaml").read_bytes())
 DEEDS = {"take": "pick up", "move": "put down", "put": "put down"} | {
     v: v for v in ("open", "close", "heat", "cool", "clean")
@@ -143,6 +145,7 @@ def home(name: str | None, limit: int | None) -> Path:
 
 def make(run: Run, split: str | None, limit: int | None, played: Path | None = None) -> Path:
     """quest.jsonl in the run's folder, made if it is not there."""
+    run.resume(STAGE)
     cfg, target = run.cfg, run.folder / "quest.jsonl"
     if limit is not None and limit < 1:
         raise UserError(f"--limit is {limit}. Give 1 or more.")
@@ -151,11 +154,11 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
         about = f"episodes of {played}"
     else:
         exploring = Config(cfg | {"env": "alfworld", "alfworld.candidates": "admissible", "alfworld.max_steps": 10**9})
-        env, source = play.make_env(exploring), run.folder / "trajectories.jsonl"
+        env, source = make_env(exploring), run.folder / "trajectories.jsonl"
         split = split or env.eval_split
         games, about = play.sample(env, split, limit or 40, cfg.data_seed), f"{play.source(env, split)}; split {split}"
     say(f"quest: {len(games)} of the {about}")
-    run.begin("quest", games=fingerprint(games), about=about)
+    run.begin(STAGE, games=fingerprint(games), about=about)
     if not source.exists():
         collect.record([env], games, explorer(cfg), source, keep=lambda game: True)
     if not target.exists():

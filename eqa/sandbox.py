@@ -21,8 +21,8 @@ from core import images
 from core.config import Config
 from core.errors import UserError
 from core.records import Step
+from dqa import Perception
 from eqa import memory
-from perceive import Perception
 
 API = Path(__file__).with_name("api.py").read_text("utf-8")
 ABOUT_CODE = ("SyntaxError", "NameError", "AttributeError", "TypeError", "NotImplementedError")  # and not about data

@@ -19,7 +19,7 @@ from core.config import Config
 from core.errors import UserError
 from core.records import Step
 from core.run import OPTIONS, progress
-from perceive import Perception
+from dqa import Perception
 from studies import common
 
 MOVABLE = {thing for things in constants.VAL_RECEPTACLE_OBJECTS.values() for thing in things}

@@ -12,16 +12,17 @@ from collections.abc import Sequence
 
 from alfworld.gen import constants
 
-import oracles
-from core import play, stats
+from core import stats
+from make_env import make_env
 from studies import common
+from variants import oracles
 
 TYPES = {name.lower() for name in [*constants.OBJECTS, *constants.RECEPTACLES]}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     run, lines = common.start(__doc__, argv, run=common.RUN), []
-    env = play.make_env(run.cfg)
+    env = make_env(run.cfg)
     for name, path in common.named(run):
         verdicts: dict[str, dict[tuple[str, str], tuple[bool, bool] | None]] = defaultdict(dict)
         for step in common.steps(path):

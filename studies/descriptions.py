@@ -14,11 +14,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 import dqa
-import oracles
 from core import stats
 from core.errors import UserError
 from core.frozen import Frozen
 from studies import common
+from variants import oracles
 
 METRICS = ("rouge", "meteor", "bertscore", "judge")
 JUDGE = (

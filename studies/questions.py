@@ -11,12 +11,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import oracles
-from core import play
 from core.errors import UserError
 from core.records import Step
-from perceive import Perception
+from dqa import Perception
+from make_env import make_env
 from studies import common
+from variants import oracles
 
 OPTIONS = {
     "run": common.RUN,
@@ -40,7 +40,7 @@ def embed(name: str, groups: list[list[str]]) -> Any:
 
 def main(argv: Sequence[str] | None = None) -> None:
     run = common.start(__doc__, argv, **OPTIONS)
-    env, runs = play.make_env(run.cfg), {name: common.steps(path) for name, path in common.named(run)}
+    env, runs = make_env(run.cfg), {name: common.steps(path) for name, path in common.named(run)}
     counts: dict[str, list[float]] = defaultdict(list)
     for name, step in ((name, step) for name, steps in runs.items() for step in steps):
         for kind in {common.task_type(env, step), "all"}:

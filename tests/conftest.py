@@ -14,9 +14,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def toy_models(tmp_path_factory):
-    """Settings for a tiny random VLM and LLM, with short replies."""
+    """Settings for a tiny random VLM and LLM, with short replies and a short PPO run."""
     short = ["describe.tokens=4", "dqa.ask_tokens=4", "dqa.merge_tokens=4", "dqa.ask_examples=[]"]
-    return [*toys.build(tmp_path_factory.mktemp("models")), *short, "device=cpu"]
+    brief = ["ppo.updates=2", "ppo.episodes=2", "ppo.validation_games=1"]
+    return [*toys.build(tmp_path_factory.mktemp("models")), *short, "device=cpu", *brief]
 
 
 @pytest.fixture

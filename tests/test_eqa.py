@@ -15,8 +15,8 @@ from core import config, records
 from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
+from dqa import Perception
 from eqa import baselines, evaluate, memory, quest, sandbox, stream
-from perceive import Perception
 
 SMALL = ["alfworld.games=generated", "quest.steps=70"]
 ALL_EXAMPLES = "stream.examples=12"  # needs no embedding model

@@ -14,7 +14,8 @@ import torch
 from support import call, document, lines, weights
 
 from benchmarks import toys
-from core import adapters, config, records, shards
+from core import config, records, shards
+from core.checkpoints import Checkpoint
 from core.errors import UserError
 from core.frozen import Frozen
 from core.run import FORMAT
@@ -59,8 +60,8 @@ def write(target):
     call("evaluate", *settings, "--adapter", "done/ppo", "--limit", 1, "--out", "done/eval")
     ask(Path("done"), lambda chats, tokens: ["a stored reply"])
     stopped_after(shards.Shards, "add", "train_bc", *settings, "--out", "collecting")
-    stopped_after(adapters.Progress, "save", "train_bc", *settings, "--out", "in_bc")
-    stopped_after(adapters.Progress, "save", "train_ppo", *settings, "ppo.init=done/bc", "--out", "in_ppo")
+    stopped_after(Checkpoint, "save", "train_bc", *settings, "--out", "in_bc")
+    stopped_after(Checkpoint, "save", "train_ppo", *settings, "ppo.init=done/bc", "--out", "in_ppo")
     for name in ("done", "collecting", "in_bc", "in_ppo"):
         shutil.copytree(name, target / name, ignore=shutil.ignore_patterns("*.lock", "*.html", "config.yaml"))
 

@@ -14,7 +14,7 @@ from benchmarks import toys
 from core import config, images, local
 from core.cache import Cache
 from core.frozen import Frozen
-from perceive import Perception
+from dqa import Perception
 
 EXAMPLE = [{"role": "user", "content": "a worked example"}, {"role": "assistant", "content": "its reply"}]
 CHATS = [[*EXAMPLE * (i % 2), {"role": "user", "content": f"do you see {'a mug, ' * i}?"}] for i in range(7)]

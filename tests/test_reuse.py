@@ -1,6 +1,7 @@
 """The examples of docs/reuse.md, and the conformance check."""
 
 import itertools
+import os
 import re
 import shutil
 import subprocess
@@ -13,14 +14,27 @@ from support import Doors, call, document
 import conformance
 from core.config import ROOT
 
+KEY_DOOR = f"{ROOT}/examples/key_door.py:KeyDoor"
 PAGE = (ROOT / "docs/reuse.md").read_text()
-SCORING, ASKING, ENVIRONMENT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+_, SCORING, ASKING, CLONING, REINFORCING, ENVIRONMENT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 @pytest.mark.parametrize(("file", "example"), [("policy.py", SCORING), ("dqa.py", ASKING)], ids=["policy", "dqa"])
 def test_an_example_runs_beside_one_copied_file(file, example):
     shutil.copy(ROOT / file, ".")
     assert subprocess.check_output([sys.executable, "-c", example], text=True) == example.rpartition("# ")[2]
+
+
+@pytest.mark.parametrize(
+    ("file", "example"), [("train_bc.py", CLONING), ("train_ppo.py", REINFORCING)], ids=["bc", "ppo"]
+)
+def test_a_trainer_copied_with_policy_alone_teaches_a_tiny_model(file, example, toy_models):
+    for name in ("policy.py", file):
+        shutil.copy(ROOT / name, ".")
+    tiny = toy_models[2].partition("=")[2]
+    example = example.replace("HuggingFaceTB/SmolLM2-135M-Instruct", tiny).replace("Settings(", "Settings(lr=5e-3, ")
+    said = subprocess.check_output([sys.executable, "-c", example], text=True, env=os.environ | {"PYTHONPATH": ""})
+    assert said.splitlines()[-1] == example.rpartition("# ")[2].strip()
 
 
 def test_the_example_environment_goes_through_its_commands(toy_models):
@@ -30,7 +44,9 @@ def test_the_example_environment_goes_through_its_commands(toy_models):
     assert document("runs/my_env/eval/bc-test/metrics.json")["episodes"] == 8
 
 
-@pytest.mark.parametrize("arguments", ["alfworld.games=generated", "--env r2r r2r.data=generated r2r.size=32"])
+@pytest.mark.parametrize(
+    "arguments", ["alfworld.games=generated", "--env r2r r2r.data=generated r2r.size=32", f"--env {KEY_DOOR}"]
+)
 def test_our_environments_conform(arguments, capsys):
     call("conformance", *arguments.split())
     assert "conforms" in capsys.readouterr().out

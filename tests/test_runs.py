@@ -12,6 +12,7 @@ from PIL import Image
 from support import DOORS, Doors, call, document, lines, shell
 
 import perceive
+from collect import played
 from core import config, images, local, play, records, stats
 from core.errors import UserError
 
@@ -235,7 +236,7 @@ def test_settings_are_laid_over_each_other_in_order():
         "paper", "mine.yaml", ["bc.epochs=9", "describe.prompt=Say: {what} # you see", "cache=null"]
     )
     assert (cfg.bc.lr, cfg.bc.epochs, cfg.ppo.lr, cfg.cache) == (1e-5, 9, 5e-6, None)
-    assert cfg.describe.prompt == "Say: {what} # you see" and "ppo.clip" not in given
+    assert cfg.describe.prompt == "Say: {what} # you see" and "ppo.keep" not in given
 
 
 def test_zero_and_null_are_taken_where_they_mean_something():
@@ -274,5 +275,13 @@ def test_images_are_read_as_a_viewer_shows_them():
 
 def test_every_task_is_played_once_however_many_run_at_a_time(tmp_path):
     tasks = Doors().tasks("test")
-    episodes = list(play.play([Doors() for _ in range(5)], tasks, play.expert, tmp_path))
+    episodes = list(played([Doors() for _ in range(5)], tasks, play.expert, tmp_path))
     assert sorted(episode.task for episode in episodes) == sorted(tasks) and all(episode.won for episode in episodes)
+
+
+def test_a_config_that_no_run_wrote_is_never_replaced():
+    Path("exp").mkdir()
+    Path("exp/config.yaml").write_text("seed: 1  # mine")
+    with pytest.raises(UserError, match=r"would replace exp/config\.yaml"):
+        call("collect", "--env", DOORS, "--config", "exp/config.yaml", "--out", "exp")
+    assert [path.read_text() for path in Path("exp").iterdir()] == ["seed: 1  # mine"]

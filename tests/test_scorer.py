@@ -109,8 +109,9 @@ def test_bfloat16_does_not_fool_the_choice_of_path(name, tree):
     assert policy.action_logprobs(model, PROMPTS, ACTIONS)[0].dtype == torch.float32
 
 
+@pytest.mark.parametrize("fused", [False, True])
 @pytest.mark.parametrize(("bfloat16", "error"), [(False, 1e-4), (True, 0.03)])
-def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, monkeypatch):
+def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, fused, monkeypatch):
     if bfloat16 and not models.cpu_has_bfloat16():
         pytest.skip("this CPU has no bfloat16")
     monkeypatch.setattr(models, "cpu_has_bfloat16", lambda: bfloat16)
@@ -120,6 +121,13 @@ def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, monkeypat
     packed.pack(model, trained=True)
     if not any(isinstance(module, packed.PackedLinear) for module in model.modules()):
         pytest.skip("weights are packed only on x86")
+    if fused:
+        with model.disable_adapter():
+            frozen = policy.action_logprobs(model, PROMPTS, ACTIONS)
+        packed.fuse_lora(model)
+        assert sum(isinstance(module, packed.PackedLora) for module in model.modules()) == 4
+        with model.disable_adapter():
+            torch.testing.assert_close(policy.action_logprobs(model, PROMPTS, ACTIONS), frozen)
     after = policy.action_logprobs(model, PROMPTS, ACTIONS)
     torch.testing.assert_close(after, scores, atol=error, rtol=error / 10)
     assert (gradient(model, after) - expected).norm() < error * expected.norm()

@@ -161,3 +161,26 @@ def test_each_picture_gets_a_goal_about_what_is_there_and_one_about_what_is_not(
         ("Mug", False),
     ]
     assert f"| raw | {stats.share(0, 2)}" in read("affirmed.md")
+
+
+def test_seeds_become_one_curve_and_a_paired_difference_each():
+    from studies import seeds
+
+    def evaluation(folder, won):
+        Path(folder).mkdir(parents=True)
+        records.write(Path(folder, "episodes.jsonl"), [{"episode": game, "won": game in won} for game in "abcd"])
+
+    evaluation("start", "ab")
+    for folder, won in {"one": "bcd", "two": "ab"}.items():
+        evaluation(f"{folder}/eval", won)
+        validations = [{"success_rate": 0.5, "won": [1, 0]}, {"success_rate": 1, "won": [1, 1]}]
+        log = [{"update": i, "episodes": 4, "success_rate": 0.5, "validation": v} for i, v in enumerate(validations)]
+        records.write(Path(folder, "ppo_log.jsonl"), log)
+    seeds.main(["--run", "ppo=one", "--run", "ppo=two", "--start", "start"])
+    one, two = Path("runs/studies/evaluation.md").read_text().splitlines()[2:]
+    assert "| +25.0 (" in one and "| 2 : 1 |" in one and "| +0.0 (" in two
+    assert Path("runs/studies/validation.md").read_text().count("| +50.0 (") == 2
+    assert len(Image.open("runs/studies/seeds.png").getcolors(10**6)) > 50
+    records.write(Path("two/eval/episodes.jsonl"), [{"episode": "z", "won": True}])
+    with pytest.raises(SystemExit, match="different games"):
+        seeds.main(["--run", "two", "--start", "start"])

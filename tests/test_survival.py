@@ -16,6 +16,7 @@ import torch
 from PIL import Image
 from support import DOORS, Doors, call, command, document, lines, shell, weights
 
+from collect import played
 from core import errors, images, play, records
 from core.config import ROOT
 from core.errors import UserError
@@ -40,7 +41,7 @@ def test_a_game_that_hangs_is_lost_and_the_next_is_played(tmp_path):
             time.sleep(60 * (self.task == "a-0"))
             return super().step(action)
 
-    hung, next_one = play.play([Hangs()], ["a-0", "a-1"], play.expert, tmp_path)
+    hung, next_one = played([Hangs()], ["a-0", "a-1"], play.expert, tmp_path)
     assert "no answer in 0.2 s" in hung.error and next_one.won
 
 
@@ -141,7 +142,7 @@ def test_help_waits_for_no_heavy_import(script, tmp_path):
     ("script", "settings"),
     [
         ("train_bc", ["collect.games=6", "bc.batch=2", "bc.save_every=2", "bc.rounds=1", "bc.round_games=2"]),
-        ("train_ppo", ["ppo.init=none", "ppo.updates=6", "ppo.lr=0.003", "perception=blind"]),
+        ("train_ppo", ["ppo.init=none", "ppo.updates=12", "ppo.episodes=4", "ppo.lr=0.003", "perception=blind"]),
         ("evaluate", ["--adapter", "none", "--limit", "6"]),
     ],
 )

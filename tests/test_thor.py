@@ -13,6 +13,7 @@ from support import call, document, lines
 from test_alfworld import by_expert
 
 from alfworld_env import AlfWorld
+from collect import played
 from core import config, images, play
 from core.errors import UserError
 from eqa import sandbox
@@ -85,7 +86,7 @@ def test_a_sofa_can_be_reached_and_nothing_out_of_reach_can_be_opened(thor):
 def test_a_failed_unity_loses_one_game_and_is_started_again(thor, monkeypatch, tmp_path, fault, cause):
     env = thor(thor_timeout=6)
     monkeypatch.setenv("FAKE_UNITY", f"{fault} at PickupObject")
-    episodes = play.play([env], playable(env, "pick")[:1] * 2, play.expert, tmp_path)
+    episodes = played([env], playable(env, "pick")[:1] * 2, play.expert, tmp_path)
     assert cause in next(episodes).error
     monkeypatch.delenv("FAKE_UNITY")
     assert next(episodes).won
@@ -114,7 +115,7 @@ def test_a_missing_build_or_display_is_named_at_once(monkeypatch, tmp_path):
 
 def test_thor_episodes_record_a_memory_with_boxes_and_depth(thor, tmp_path):
     env = thor()
-    (episode,) = play.play([env], playable(env, "pick")[:1], play.expert, tmp_path)
+    (episode,) = played([env], playable(env, "pick")[:1], play.expert, tmp_path)
     program = """
 def answer(images, actions):
     thing = [action for action in actions if action.action_type == "pick up"][0].obj

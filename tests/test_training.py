@@ -1,9 +1,10 @@
-import random
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import peft
 import pytest
@@ -14,8 +15,8 @@ from support import DOORS, SECRET, Doors, call, command, document, lines, weight
 import dqa
 import policy
 import train_bc
-import train_ppo
-from agent import Agent, Choice
+from agent import Agent, Choice, load_model
+from collect import played
 from core import adapters, config, play
 from core.errors import UserError
 from core.frozen import Frozen
@@ -29,77 +30,6 @@ def success(*arguments):
 
 def agent_for(cfg):
     return Agent.load(cfg, None, trained=True)
-
-
-def test_gae_matches_a_worked_example_with_a_time_out():
-    # The deltas are 0 + .9 * .6 - .5 = .04, then 0 + .9 * .7 - .6 = .03, then 0 + .9 * .8 - .7 = .02.
-    # Each advantage is its delta plus .9 * .5 of the next advantage.
-    assert train_ppo.gae([0, 0, 0], [0.5, 0.6, 0.7], 0.8, 0.9, 0.5) == pytest.approx([0.05755, 0.039, 0.02])
-    # Won in place of timing out, the last delta is 1 - .7.
-    assert train_ppo.gae([0, 0, 1], [0.5, 0.6, 0.7], 0.0, 0.9, 0.5) == pytest.approx([0.11425, 0.165, 0.3])
-
-
-def test_a_rollout_bootstraps_time_outs_and_nothing_else(toy_models):
-    cfg, _ = config.load(overrides=[*toy_models, "perception=blind"])
-    agent = agent_for(cfg)
-    actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
-    actor.value_head.bias.data.fill_(0.5)
-    forward = actor.forward
-    actor.forward = lambda group: ([torch.tensor([0.2, 0.2, 0.6]).log()], forward(group)[1])
-    groups, episodes = train_ppo.rollout(actor, [Doors()], Doors().tasks("train"), cfg.ppo, random.Random(0))
-    ends = torch.tensor([len(episode.steps) for episode in episodes]).cumsum(0)
-    targets = {(e.won, e.timed_out, round(groups[end - 1][0].target, 4)) for e, end in zip(episodes, ends, strict=True)}
-    assert targets == {(True, False, 1.0), (False, False, 0.0), (False, True, 0.495)}
-
-
-@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -0.25, -1.1])])
-def test_a_rollout_pays_for_subgoals_and_charges_for_failures_and_repeats(toy_models, repeat, rewards):
-    class Stuck(Doors):
-        def observe(self, action):
-            return super().observe(action) | {"worked": self.t != 2, "truth": {"subgoals": [0, 2, 2, 1][self.t]}}
-
-    settings = ["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", "ppo.gamma=0", f"ppo.repeat_cost={repeat}"]
-    cfg, _ = config.load(overrides=[*toy_models, "perception=blind", *settings])
-    agent = agent_for(cfg)
-    actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
-    actor.forward = lambda group: ([torch.tensor([0.0, 0.0, 1.0]).log()], torch.zeros(1))
-    groups, _ = train_ppo.rollout(actor, [Stuck()], ["train-0"], cfg.ppo, random.Random(0))
-    assert [sample.target for (sample,) in groups] == pytest.approx(rewards)
-
-
-@pytest.mark.parametrize(
-    ("settings", "steps", "loss"),
-    [
-        ([], 4, 0),
-        (["ppo.centre=false"], 4, -(3**-0.5)),
-        (["ppo.centre=false", "ppo.min_advantage=0.1"], 1, -4 / 3**0.5),
-    ],
-)
-def test_advantages_may_stay_uncentred_and_small_ones_be_skipped(toy_models, tmp_path, settings, steps, loss):
-    # Advantages of 1, 0, 0 and 0 have a deviation of sqrt(3)/4. At a ratio of 1 the loss is minus the advantage.
-    cfg, _ = config.load(overrides=[*toy_models, "ppo.epochs=1", "ppo.minibatch=1", *settings])
-    agent = agent_for(cfg)
-    actor = train_ppo.ActorCritic(agent, policy.ValueHead(agent.model))
-    state = adapters.Progress(tmp_path, "ppo", torch.optim.SGD(actor.value_head.parameters(), lr=0))
-    groups = [[train_ppo.Sample(Choice("Goal:", ("wait",)), advantage=advantage)] for advantage in (1.0, 0.0, 0.0, 0.0)]
-    row = train_ppo.improve(actor, state, groups, cfg.ppo, False, random.Random(0))
-    assert row["minibatches"] == steps and row["policy_loss"] == pytest.approx(loss, abs=1e-6)
-
-
-@pytest.mark.parametrize(("anneal", "rates"), [(False, [0.2, 0.2]), (True, [0.2, 0.1])])
-def test_the_learning_rate_may_fall_to_zero(doors, monkeypatch, anneal, rates):
-    monkeypatch.setattr(train_ppo, "improve", lambda _, state, *rest: {"used": state.optimizer.param_groups[0]["lr"]})
-    call("train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.lr=0.2", f"ppo.anneal={anneal}", "--out", "run")
-    assert [row["used"] for row in lines("run/ppo_log.jsonl")[:-1]] == rates
-
-
-@pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
-def test_first_ppo_ratio_is_one(doors, dtype):
-    settings = ["policy.batch=3", f"policy.dtype={dtype}", "ppo.lr=0.01", "ppo.episodes=8", "ppo.minibatch=6"]
-    call("train_ppo", *doors, "ppo.init=none", "perception=raw", *settings, "--out", "run")
-    first, second, _ = lines("run/ppo_log.jsonl")
-    assert first["first_ratio_error"] < 1e-6 and second["first_ratio_error"] < 1e-6
-    assert first["approx_kl"] > 1e-6, "later minibatches do move"
 
 
 @pytest.mark.parametrize("normalise", [True, False])
@@ -126,49 +56,11 @@ def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
     torch.testing.assert_close(train_bc.losses(agent, batch, True)[0], -scores.log_softmax(0)[1])
 
 
-def test_ppo_learns_which_door_to_open_and_keeps_its_best_weights(doors):
-    call(
-        "train_bc",
-        *doors,
-        "perception=blind",
-        "policy.lora_targets=[q_proj, v_proj]",
-        "policy.lora_rank=32",
-        "bc.lr=0.01",
-        "--out",
-        "run",
-    )
-    call(
-        "train_ppo",
-        *doors,
-        "ppo.updates=20",
-        "ppo.episodes=48",
-        "ppo.lr=0.002",
-        "ppo.entropy_weight=0.02",
-        "policy.batch=16",
-        "--out",
-        "run",
-    )
-    log = lines("run/ppo_log.jsonl")
-    assert log[0]["success_rate"] <= 0.6 and log[-1]["success_rate"] >= 0.85
-    best = max(log[1:], key=lambda row: (row["success_rate"], row["update"]))
-    assert document("run/ppo/prism.json")["training"]["update"] == best["update"]
-    assert success("--env", DOORS, "--adapter", "run/ppo") == 1
-
-
-@pytest.mark.parametrize(("keep", "update"), [("best", 1), ("last", 2)])
-def test_ppo_keeps_the_best_weights_or_the_last(doors, monkeypatch, keep, update):
-    rates, summary = iter([0.0, 1.0, 0.5]), train_ppo.stats.summary
-    monkeypatch.setattr(train_ppo.stats, "by_type", lambda outcomes: {})
-    monkeypatch.setattr(train_ppo.stats, "summary", lambda rows: summary(rows) | {"success_rate": next(rates)})
-    call("train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.updates=2", f"ppo.keep={keep}", "--out", "run")
-    assert document("run/ppo/prism.json")["training"]["update"] == update
-
-
 def test_the_adapter_is_standard_peft(doors):
     call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
     cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))
     theirs = peft.AutoPeftModelForCausalLM.from_pretrained("run/bc")
-    ours, tokenizer = adapters.load(cfg, Path("run/bc"), trained=False)
+    ours, tokenizer = load_model(cfg, Path("run/bc"), trained=False)
     base = hf.AutoModelForCausalLM.from_pretrained(cfg.policy.name)
     a, b, c = (policy.score(model, tokenizer, "Goal:", ["wait", "open red"]) for model in (ours, theirs, base))
     assert torch.allclose(a, b, atol=0.05) and not torch.allclose(a, c, atol=0.05)
@@ -204,7 +96,7 @@ def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path
             prompts[episode.task, episode.now["t"]] = choice
         return play.expert(episodes)
 
-    steps = [step for episode in play.play([Doors(), Doors()], ["a-0", "a-1"], act, tmp_path) for step in episode.steps]
+    steps = [step for episode in played([Doors(), Doors()], ["a-0", "a-1"], act, tmp_path) for step in episode.steps]
     assert [choice for choice, _ in train_bc.examples(steps, agent)] == [prompts[s["episode"], s["t"]] for s in steps]
 
 
@@ -248,7 +140,7 @@ def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(
             ["collect.games=4", "bc.epochs=1", "bc.batch=1", "bc.save_every=3", "bc.rounds=3", "bc.round_games=4"],
             13,
         ),
-        ("ppo", ["ppo.init=none", "ppo.episodes=4", "ppo.updates=12", "ppo.lr=0.003"], 3),
+        ("ppo", ["ppo.init=none", "ppo.episodes=8", "ppo.updates=12", "ppo.lr=0.003", "ppo.kl_weight=0.1"], 3),
     ],
 )
 def test_a_killed_trainer_resumes_to_the_same_weights_and_log(doors, stage, settings, after):
@@ -290,3 +182,40 @@ def test_two_processes_give_the_records_and_weights_of_one(doors):
     torch.testing.assert_close(weights("one/bc"), weights("two/bc"), atol=1e-4, rtol=0)
     one, two = ([row["loss"] for row in lines(f"{out}/bc_log.jsonl")] for out in ("one", "two"))
     assert one == pytest.approx(two, abs=1e-3)
+
+
+@pytest.mark.parametrize("rounds", [0, 1])
+def test_raising_the_epochs_goes_on_from_a_finished_adapter(doors, rounds):
+    common = ["train_bc", *doors, "perception=blind", "collect.games=4", f"bc.rounds={rounds}", "bc.round_games=2"]
+    call(*common, "--out", "run")
+    log, first = lines("run/bc_log.jsonl"), weights("run/bc")
+    shutil.copytree("run", "still")
+    with mock.patch.object(torch.optim.AdamW, "step"):
+        call(*common, "bc.epochs=3", "--out", "still")
+    torch.testing.assert_close(weights("still/bc"), first, atol=0, rtol=0)
+
+    call(*common, "bc.epochs=3", "--out", "run")
+    longer = lines("run/bc_log.jsonl")
+    assert longer[: len(log)] == log and {row["epoch"] for row in longer[len(log) :]} == {2, 3}
+    assert any(not torch.equal(first[name], value) for name, value in weights("run/bc").items())
+    call(*common, "--out", "run")
+    assert lines("run/bc_log.jsonl") == longer
+    with pytest.raises(UserError, match=r"bc\.epochs was 3 and is now 2"):
+        call(*common, "bc.epochs=2", "--out", "run")
+
+
+def test_an_adapter_that_ppo_has_built_on_is_not_trained_further(doors):
+    call("train_bc", *doors, "perception=blind", "collect.games=2", "--out", "run")
+    call("train_ppo", *doors, "ppo.updates=1", "--out", "run")
+    with pytest.raises(UserError, match=r"bc\.epochs was 1 and is now 2"):
+        call("train_bc", *doors, "bc.epochs=2", "--out", "run")
+
+
+def test_logs_go_to_tensorboard_when_asked_for(doors):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    call("train_bc", *doors, "perception=blind", "collect.games=4", "--out", "plain")
+    call("train_bc", *doors, "perception=blind", "collect.games=4", "tensorboard=true", "--out", "run")
+    shown = [event.value for event in EventAccumulator("run/tensorboard/bc").Reload().Scalars("loss")]
+    assert shown == pytest.approx([row["loss"] for row in lines("run/bc_log.jsonl")])
+    assert not Path("plain/tensorboard").exists()

@@ -76,3 +76,11 @@ def read_questions(path: Path) -> dict[str, list[str]]:
 
 def _is_list_of_text(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def supplied(step: Step, mode: str, fixed: list[str], table: dict[str, list[str]] | None) -> list[dict[str, str]]:
+    """The questions of the modes of perception in which the reasoner asks none, with any answers from the simulator."""
+    asked = fixed if mode == "fixed_questions" else questions(step, table)
+    if mode == "oracle_qa":
+        return [answered(question, step) for question in asked]
+    return [{"question": question} for question in asked]

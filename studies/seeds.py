@@ -1,0 +1,99 @@
+"""Seeds of a PPO run: their learning curves with a band, and how far each has come from its start.
+
+Folders with the same NAME are seeds of one curve. Validation chooses the weights that are kept, so it
+flatters them. For a fair figure, evaluate the start and each RUN/ppo (into RUN/eval), and give --start.
+
+    python -m studies.seeds --run ppo=runs/seed0 --run ppo=runs/seed1 --start runs/alfworld/eval/bc-held_back
+"""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from core import records, stats
+from core.errors import UserError
+from studies import common
+
+Log = list[dict[str, Any]]
+START = {"metavar": "DIR", "help": "an evaluation of the start, on the games of each RUN/eval"}
+HEAD = ("seed", "start", "after PPO", "difference, points", "games won by one only", "p (McNemar)")
+
+
+def read_log(folder: Path) -> Log:
+    file = folder / "ppo_log.jsonl"
+    if not (log := [row for _, row in records.objects(file)] if file.exists() else []):
+        raise UserError(f"{folder} has no lines of ppo_log.jsonl. Give a folder that train_ppo.py wrote.")
+    return log
+
+
+def curves(logs: dict[str, list[Log]], file: Path) -> None:
+    page, (sampled, greedy) = common.figure(1, 2, (10, 3.8), sharex=True, sharey=True)
+    for name, seeds in logs.items():
+        rollouts: dict[int, list[float]] = {}
+        validations: dict[int, list[float]] = {}
+        for row in (row for log in seeds for row in log):
+            games = row["update"] * row["episodes"]
+            rollouts.setdefault(games, []).append(100 * row["success_rate"])
+            if "validation" in row:
+                validations.setdefault(games, []).append(100 * row["validation"]["success_rate"])
+        band(sampled, rollouts, f"{name}, n = {len(seeds)}")
+        band(greedy, validations, None)
+    sampled.set(title="rollouts, sampled", ylabel="success, %", ylim=(-3, 103))
+    greedy.set(title="validation, greedy")
+    page.supxlabel("games trained on. A line is the mean of its n seeds, and the band their range", size="medium")
+    sampled.legend(loc="lower right", frameon=False)
+    common.save(page, file)
+
+
+def band(axis: Any, rates: dict[int, list[float]], label: str | None) -> None:
+    games = sorted(rates)
+    axis.plot(games, [statistics.fmean(rates[each]) for each in games], marker=".", label=label)
+    axis.fill_between(games, [min(rates[each]) for each in games], [max(rates[each]) for each in games], alpha=0.2)
+
+
+def compared(before: Sequence[int], after: Sequence[int]) -> list[str]:
+    """Cells for the same games, each won (1) or lost (0) at the start and after PPO."""
+    gained = sum(new > old for old, new in zip(before, after, strict=True))
+    lost = sum(new < old for old, new in zip(before, after, strict=True))
+    mean, low, high, _ = common.paired(after, before)
+    return [
+        stats.share(sum(before), len(before)),
+        stats.share(sum(after), len(after)),
+        f"{100 * mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})",
+        f"{gained} : {lost}",
+        f"{common.sign_test(gained, lost):.2g}",
+    ]
+
+
+def outcomes(folder: Path) -> dict[str, int]:
+    return {game["episode"]: int(game["won"]) for _, game in records.objects(folder / "episodes.jsonl")}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    run = common.start(__doc__, argv, run=common.RUN, start=START)
+    start = outcomes(Path(run.args.start).expanduser()) if run.args.start else None
+    logs: dict[str, list[Log]] = {}
+    validated = []
+    evaluated = []
+    for name, folder in common.named(run, seeds=True):
+        log = read_log(folder)
+        logs.setdefault(name, []).append(log)
+        seed = run.recorded(folder)["stages"].get("ppo", {}).get("settings", {}).get("seed", "")
+        if results := [row["validation"]["won"] for row in log if "validation" in row]:
+            validated.append([name, seed, *compared(results[0], results[-1])])
+        if start:
+            end = outcomes(folder / "eval")
+            if set(end) != set(start):
+                raise UserError(f"{folder / 'eval'} and --start played different games. Use one --split and --limit.")
+            evaluated.append([name, seed, *compared(list(start.values()), [end[game] for game in start])])
+
+    if validated:
+        common.table(run.folder / "validation.md", ["last weights, on validation", *HEAD], validated)
+    if evaluated:
+        common.table(run.folder / "evaluation.md", ["kept weights, evaluated", *HEAD], evaluated)
+    curves(logs, run.folder / "seeds.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,358 @@
+"""PPO's parts on worked examples, and the whole loop on tiny models."""
+
+import dataclasses
+import math
+from pathlib import Path
+
+import pytest
+import torch
+from support import DOORS, Doors, call, document, lines, weights
+
+import policy
+import train_ppo
+from benchmarks import toys
+from core import config
+from core.errors import UserError
+from core.play import Guarded
+from examples.key_door import KeyDoor
+from policy import Choice
+from train_ppo import Game, Sample, Settings, TrainState
+from variants import shaping
+
+CRITIC = Settings(advantage="critic", value_warmup=0)
+ONE_STEP = Settings(epochs=1, minibatch=64, certain=1, warmup=0, entropy_weight=0, lr=1e-3)
+
+
+def tiny(scoring="relative", batch=1):
+    torch.manual_seed(0)
+    model, tokenizer = toys.mistral()
+    return policy.Policy(policy.add_lora(model), tokenizer, policy.Prompt(history=0), scoring, batch)
+
+
+class Text(Doors):
+    def observe(self, action):
+        return super().observe(action) | {"views": [{"description": f"time {self.t}"}]}
+
+
+def rollout(actor, settings, env=Text, tasks=("a-0", "a-1") * 8):
+    state = TrainState(actor.model, settings)
+    torch.manual_seed(0)
+    games = train_ppo.play(actor, state.critic, [env() for _ in range(4)], tasks, settings)
+    train_ppo.estimate_advantages(games, settings)
+    return state, games
+
+
+def game(task, scenes, won):
+    steps = [{"views": [{"scene": scene}], "reward": 0.0} for scene in scenes]
+    steps[-1]["reward"] = float(won)
+    return Game(task, None, {"won": won}, steps, [Sample(Choice(scene, ("x", "y"))) for scene in scenes])
+
+
+def snapshot(actor):
+    return torch.cat([parameter.detach().flatten() for parameter in policy.lora_parameters(actor.model)])
+
+
+def changed(settings, **changes):
+    return dataclasses.replace(settings, **changes)
+
+
+def test_the_dataclasses_have_the_configs_defaults():
+    import train_bc
+
+    cfg, _ = config.load(overrides=["env=mine.py:Mine"])
+    assert cfg.ppo.fill(Settings) == Settings() and cfg.bc.fill(train_bc.Settings) == train_bc.Settings()
+
+
+def test_gae_matches_a_worked_example_with_a_time_out():
+    # The deltas are 0 + .9 * .6 - .5 = .04, then 0 + .9 * .7 - .6 = .03, then 0 + .9 * .8 - .7 = .02.
+    # Each advantage is its delta plus .9 * .5 of the next advantage.
+    assert train_ppo.gae([0, 0, 0], [0.5, 0.6, 0.7], 0.8, 0.9, 0.5) == pytest.approx([0.05755, 0.039, 0.02])
+    # Won in place of timing out, the last delta is 1 - .7.
+    assert train_ppo.gae([0, 0, 1], [0.5, 0.6, 0.7], 0.0, 0.9, 0.5) == pytest.approx([0.11425, 0.165, 0.3])
+
+
+@pytest.mark.parametrize(
+    ("advantage", "expected"),
+    [
+        # The returns from the start are 0.5, 0 and 0.25, so their mean is 0.25.
+        ("episode", [[0.25, 0.25], [-0.25, -0.25], [0, 0, 0], [0]]),
+        # To those add each step's own. From the hall the returns are as above, from the cellar 0 and 0.5,
+        # and from the door 1 and 1.
+        ("state", [[0.5, 0.25], [-0.5, -0.5], [0, 0.25, 0], [0]]),
+    ],
+)
+def test_a_step_is_measured_against_the_plays_of_its_own_task(advantage, expected):
+    games = [game("a", ["hall", "door"], True), game("a", ["hall", "cellar"], False)]
+    games += [game("a", ["hall", "cellar", "door"], True), game("easy", ["hall"], True)]
+    train_ppo.estimate_advantages(games, Settings(advantage=advantage, gamma=0.5))
+    assert [[sample.advantage for sample in each.samples] for each in games] == expected
+
+
+def test_a_rollout_bootstraps_time_outs_and_nothing_else():
+    actor = tiny()
+    state = TrainState(actor.model, CRITIC)
+    state.critic.bias.data.fill_(0.5)
+    torch.manual_seed(0)
+    settings = changed(CRITIC, gamma=0.9, max_steps=1)
+    games = train_ppo.play(actor, state.critic, [Text()], Doors().tasks("a"), settings)
+    train_ppo.estimate_advantages(games, settings)
+    ends = {(each.seen["won"], each.seen["lost"], round(each.samples[-1].target, 4)) for each in games}
+    assert ends == {(True, False, 1.0), (False, True, 0.0), (False, False, 0.45)}
+
+
+def test_a_choice_that_recurs_is_scored_once_in_the_rollout_and_once_in_a_minibatch(monkeypatch):
+    actor, scored = tiny(), []
+    scores = actor.scores
+    monkeypatch.setattr(actor, "scores", lambda choices, **k: scored.extend(choices) or scores(choices, **k))
+    state, games = rollout(actor, ONE_STEP)
+    assert len(scored) == len(set(scored)) <= 6 and len(games) == 16
+    scored.clear()
+    assert train_ppo.learn(actor, state, games, ONE_STEP)["samples"] > 2 * len(scored) == 2 * len(set(scored))
+
+
+@pytest.mark.parametrize("batch", [1, 3, 16])
+def test_a_minibatch_is_counted_in_samples_and_its_step_does_not_depend_on_the_passes(batch):
+    def after(batch):
+        actor = tiny(batch=batch)
+        settings = changed(CRITIC, minibatch=5, target_kl=10)
+        state, games = rollout(actor, settings)
+        figures = train_ppo.learn(actor, state, games, settings)
+        assert figures["minibatches"] == settings.epochs * math.ceil(sum(len(each.steps) for each in games) / 5)
+        return snapshot(actor)
+
+    torch.testing.assert_close(after(batch), after(2), atol=2e-5, rtol=0)
+
+
+def test_with_no_critic_the_steps_that_have_no_gradient_are_skipped():
+    actor = tiny()
+    games = [game("a", ["hall", "door"], True), game("a", ["hall", "cellar"], False), game("alone", ["hall"], True)]
+    for sample in (sample for each in games for sample in each.samples):
+        sample.logprobs = torch.tensor([0.5, 0.5]).log()
+        sample.logprob = math.log(0.99 if sample.choice.prompt == "door" else 0.5)
+    train_ppo.estimate_advantages(games, Settings())
+    assert train_ppo.learn(actor, TrainState(actor.model, Settings()), games, Settings())["samples"] == 3
+
+
+def test_a_lone_mistake_among_certain_wins_is_still_pushed_down():
+    actor = tiny()
+    games = [game("a", ["hall"], won) for won in (True, True, True, False)]
+    for each in games:
+        each.samples[0].logprobs = torch.tensor([0.5, 0.5]).log()
+        each.samples[0].logprob = math.log(0.99 if each.seen["won"] else 0.01)
+    train_ppo.estimate_advantages(games, Settings())
+    assert train_ppo.learn(actor, TrainState(actor.model, Settings()), games, Settings())["policy_loss"] > 1
+
+
+def test_a_misspelt_mode_is_refused():
+    with pytest.raises(ValueError, match="critic, episode or state"):
+        Settings(advantage="gae")
+    with pytest.raises(ValueError, match="sum or relative"):
+        tiny("mean")
+
+
+def test_the_critic_learns_the_chance_of_winning_while_the_policy_stands_still():
+    actor = tiny()
+    settings = changed(
+        CRITIC,
+        updates=12,
+        value_warmup=12,
+        value_lr=0.1,
+        minibatch=8,
+        value_moves_policy=True,
+        episodes=32,
+        validation_games=0,
+    )
+    before, state = snapshot(actor), TrainState(actor.model, settings)
+
+    class Fated(Text):
+        def step(self, action):
+            return super().step("open red")  # whatever is chosen, so the goal alone decides
+
+    reports = list(train_ppo.train(actor, [Fated()], changed(settings, keep="last"), state))
+    assert torch.equal(snapshot(actor), before)
+    assert reports[0].figures["explained_variance"] == 0 and reports[-2].figures["explained_variance"] > 0.9
+    assert all(abs(each.samples[0].value - each.seen["won"]) < 0.2 for each in reports[-1].games)
+
+
+def test_clipping_stops_the_push_on_a_ratio_that_has_moved_far_enough():
+    def furthest(clip):
+        actor = tiny()
+        settings = changed(ONE_STEP, epochs=20, lr=4e-4, clip=clip, target_kl=10)
+        state, games = rollout(actor, settings, tasks=["a-0"] * 16)
+        figures = train_ppo.learn(actor, state, games, settings)
+        first = games[0].samples[0]
+        ratios = (actor.scores([first.choice])[0][0].log_softmax(0) - first.logprobs).exp()
+        return ratios[0].item(), figures["clip_fraction"]
+
+    (held, clipped), (free, never) = furthest(0.05), furthest(100)
+    assert 1.05 < held < 1.3 and free > held + 0.3 and clipped > 0.3 and never == 0
+
+
+def test_the_guard_stops_an_update_before_a_step_from_too_far_away():
+    def update(target_kl):
+        actor = tiny()
+        settings = changed(ONE_STEP, epochs=12, clip=100, target_kl=target_kl)
+        state, games = rollout(actor, settings)
+        return train_ppo.learn(actor, state, games, settings)["minibatches"], snapshot(actor)
+
+    steps, guarded = update(0.01)
+    assert 1 <= steps < 10 and update(1e9)[0] == 12
+    actor = tiny()
+    settings = changed(ONE_STEP, epochs=int(steps), clip=100, target_kl=1e9)
+    train_ppo.learn(actor, *rollout(actor, settings), settings)
+    torch.testing.assert_close(snapshot(actor), guarded)  # the minibatch that tripped it moved nothing
+
+
+def test_the_guards_kl_is_exact_over_all_the_candidates():
+    actor = tiny()
+    state, games = rollout(actor, ONE_STEP)
+    old = torch.tensor([0.5, 0.25, 0.25])
+    for sample in (sample for each in games for sample in each.samples):
+        sample.logprobs = old.log()
+    figures = train_ppo.learn(actor, state, games, changed(ONE_STEP, target_kl=0.05))
+    assert figures["approx_kl"] == pytest.approx((old * (old * 3).log()).sum().item(), abs=1e-5)
+    assert figures["minibatches"] == 0
+
+
+def test_a_kl_weight_holds_the_policy_near_its_start():
+    def entropy(kl_weight):
+        settings = Settings(updates=10, lr=3e-3, kl_weight=kl_weight, validation_games=0)
+        return list(train_ppo.train(tiny(), [Text()], settings))[-2].figures["entropy"]
+
+    assert entropy(10) > 1.0 and entropy(0) < 0.7  # the start's is ln 3
+
+
+def test_a_new_adapter_starts_uniform_under_relative_scores_and_not_under_summed_ones():
+    choice = Choice("Goal:", ("wait", "open red", "go to shelf 12"))
+    relative, summed = (tiny(scoring).scores([choice])[0][0].softmax(0) for scoring in ("relative", "sum"))
+    assert relative.tolist() == pytest.approx([1 / 3] * 3) and summed.max() > 0.9
+
+
+@pytest.mark.parametrize("advantage", ["critic", "episode", "state"])
+def test_credit_crosses_three_steps_to_win_the_example_environment(advantage):
+    class TwoRooms(KeyDoor):  # few enough for a random model, which can't read
+        def tasks(self, split):
+            return ["chest-vase-red-blue", "desk-coat-green-red"] * 4
+
+    actor = tiny(batch=16)
+    settings = Settings(advantage=advantage, updates=20, lr=3e-3, validation_games=0)
+    envs, critic = [TwoRooms() for _ in range(16)], policy.ValueHead(actor.model)
+    reports = list(train_ppo.train(actor, envs, settings))
+    games = train_ppo.play(actor, critic, envs, envs[0].tasks("")[:2], settings, greedy=True)
+    assert reports[0].success_rate < 0.4 and reports[-1].success_rate > 0.85
+    assert [len(each.steps) for each in games] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("scores", "keep", "kept"), [([1, 3, 2], "best", 1), ([2, 2, 1], "best", 0), ([3, 2, 1], "last", 2)]
+)
+def test_the_weights_that_validate_best_are_kept_the_start_included(doors, monkeypatch, capsys, scores, keep, kept):
+    merits, seen, learn = iter(scores), [], train_ppo.learn
+    monkeypatch.setattr(train_ppo, "merit", lambda games, gamma: [next(merits)])
+    monkeypatch.setattr(train_ppo, "learn", lambda actor, *a: (seen.append(snapshot(actor)), learn(actor, *a))[1])
+    settings = ["ppo.init=none", "ppo.updates=2", "ppo.episodes=16", "ppo.validate_every=1", f"ppo.keep={keep}"]
+    call("train_ppo", *doors, "perception=blind", *settings, "--out", "run")
+    saved = sum(value.abs().sum() for value in weights("run/ppo").values())
+    assert [bool(torch.isclose(saved, each.abs().sum())) for each in seen] == [kept == 0, kept == 1]
+    assert document("run/ppo/prism.json")["training"]["update"] == kept
+    assert ("nothing better" in capsys.readouterr().out) == (kept == 0)
+
+
+def test_validation_is_greedy_on_fixed_tasks_that_are_never_trained_on():
+    def reports(seed):
+        return list(train_ppo.train(tiny("sum"), [Text()], Settings(updates=3, validate_every=2, seed=seed)))
+
+    first, second = reports(0), reports(1)
+    assert [bool(report.validation) for report in first] == [True, False, True, True]
+    validated = [[each.task for each in report.validation] for report in first + second if report.validation]
+    trained = {each.task for report in first + second for each in report.games}
+    assert len(validated[0]) == 4 and validated == [validated[0]] * 6 and not trained & set(validated[0])
+    assert all(s.taken == s.logprobs.argmax() for each in first[-1].validation for s in each.samples)
+    assert [each.task for each in first[0].games] != [each.task for each in second[0].games]
+    assert len({each.task for each in first[0].games}) == Settings.episodes // Settings.plays
+
+
+def test_with_no_reward_nothing_moves_and_the_script_says_so(doors, capsys):
+    Path("barren.py").write_text(
+        "from support import Doors\nclass Barren(Doors):\n    def step(self, action): return super().step('wait')\n"
+    )
+    call("train_ppo", *doors, "--env", "barren.py:Barren", "perception=blind", "ppo.init=none", "ppo.keep=last")
+    assert "nothing to learn from" in capsys.readouterr().out
+    assert not any(value.any() for name, value in weights("runs/barren/ppo").items() if "lora_B" in name)
+
+
+def test_the_learning_rate_warms_up_and_may_fall_to_zero():
+    def rates(**settings):
+        return [train_ppo.learning_rate(update, Settings(lr=0.6, updates=4, **settings)) for update in range(4)]
+
+    assert rates(warmup=2) == pytest.approx([0.2, 0.4, 0.6, 0.6])
+    assert rates(warmup=0, anneal=True) == pytest.approx([0.6, 0.45, 0.3, 0.15])
+    actor = tiny()
+    settings = changed(ONE_STEP, warmup=9)
+    before = snapshot(actor)
+    train_ppo.learn(actor, *rollout(actor, settings), settings)
+    assert (snapshot(actor) - before).abs().max().item() == pytest.approx(
+        1e-4, rel=0.01
+    )  # Adam's first step is its rate
+
+
+@pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
+@pytest.mark.parametrize("batch", [1, 3])
+def test_first_ppo_ratio_is_one(doors, dtype, batch):
+    settings = [f"policy.batch={batch}", f"policy.dtype={dtype}", "ppo.lr=0.01", "ppo.episodes=16", "ppo.minibatch=6"]
+    call("train_ppo", *doors, "ppo.init=none", "perception=raw", *settings, "--out", "run")
+    first, second, _ = lines("run/ppo_log.jsonl")
+    assert first["first_ratio_error"] < 1e-6 and second["first_ratio_error"] < 1e-6
+    assert first["approx_kl"] > 1e-6, "later minibatches do move"
+
+
+def test_the_script_learns_which_door_to_open_and_its_adapter_says_how_it_scores(doors):
+    settings = ["ppo.init=none", "ppo.updates=10", "ppo.episodes=24", "ppo.lr=0.003", "ppo.validation_games=4"]
+    call("train_ppo", *doors, "perception=blind", *settings, "--out", "run")
+    log = lines("run/ppo_log.jsonl")
+    assert log[0]["success_rate"] <= 0.7 and log[-1]["success_rate"] >= 0.85
+    call("evaluate", "--env", DOORS, "--adapter", "run/ppo", "--out", "out")
+    metrics = document("out/metrics.json")
+    assert (metrics["success_rate"], metrics["settings"]["policy.scoring"]) == (1, "relative")
+
+
+def test_raising_the_updates_goes_on_as_a_longer_run_would_have(doors):
+    common = ["train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.episodes=8", "ppo.validate_every=2"]
+    call(*common, "ppo.updates=2", "--out", "short")
+    call(*common, "ppo.updates=4", "--out", "short")
+    call(*common, "ppo.updates=4", "--out", "long")
+    assert lines("short/ppo_log.jsonl") == lines("long/ppo_log.jsonl")
+    torch.testing.assert_close(weights("short/ppo"), weights("long/ppo"), atol=0, rtol=0)
+    with pytest.raises(UserError, match=r"ppo\.updates was 4 and is now 3"):
+        call(*common, "ppo.updates=3", "--out", "short")
+
+
+def test_a_game_that_crashes_is_lost_and_the_others_are_played(tmp_path):
+    actor = tiny()
+    envs = [Guarded(Text(broken="a-0"), tmp_path)]
+    games = train_ppo.play(actor, policy.ValueHead(actor.model), envs, ["a-0", "a-1"], CRITIC)
+    assert ["crash" in each.seen for each in games] == [True, False] and games[0].ended
+
+
+@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -0.25, -1.1])])
+def test_shaping_pays_for_subgoals_and_charges_for_failures_and_repeats(repeat, rewards):
+    class Stuck(Doors):
+        def observe(self, action):
+            return super().observe(action) | {"worked": self.t != 2, "truth": {"subgoals": [0, 2, 2, 1][self.t]}}
+
+    cfg, _ = config.load(overrides=["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", f"ppo.repeat_cost={repeat}"])
+    env = shaping.shaped(Stuck(), cfg.ppo)
+    env.reset("a-0")
+    assert [env.step("wait")["reward"] for _ in range(3)] == pytest.approx(rewards)
+
+
+def test_the_script_heeds_the_shaping_keys(doors):
+    common = ["train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.episodes=16", "ppo.advantage=critic"]
+    rows = {}
+    for key in ("ppo.centre=true", "ppo.centre=false", "ppo.min_advantage=0.95", "ppo.repeat_cost=1"):
+        call(*common, "ppo.updates=1", "ppo.minibatch=64", key, "--out", key)
+        rows[key] = lines(f"{key}/ppo_log.jsonl")[0]
+    plain = rows["ppo.centre=true"]
+    assert plain["policy_loss"] == pytest.approx(0, abs=1e-5) and rows["ppo.centre=false"]["policy_loss"] < -0.1
+    assert rows["ppo.min_advantage=0.95"]["samples"] == plain["wins"] < plain["samples"]
+    assert rows["ppo.repeat_cost=1"]["value_loss"] != plain["value_loss"]
