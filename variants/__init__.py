@@ -1,1 +1,1 @@
-"""Variants of the policy, of perception and of an environment: a baseline, the oracles, and R2R with its scoring."""
+"""Variants of the method and of an environment: a baseline, the oracles, reward shaping, and R2R with its scoring."""
