@@ -158,16 +158,17 @@ def main(run: Run | None = None) -> None:
         raise UserError(f"only the policy has an adapter. Drop --adapter, or else {other}.")
     adapter, about = choose_adapter(run) if kind == "policy" else (None, {})
 
-    # The folder is named after the split, and a stored evaluation in it may bring other settings.
-    if not args.out:
-        split = args.split or getattr(make_env(Config(cfg)), "eval_split", "test")
-        name = file.stem if file else adapter.resolve().name if adapter else kind.replace("policy", "untrained")
-        run.folder = run.home / "eval" / f"{name}-{split}"
-    run.resume(STAGE)
-
     env = make_env(cfg)
     if file and not hasattr(env, "score_file"):
         raise UserError(f"{cfg.env} cannot score a file of trajectories. Add --env r2r.")
+    if not args.out:
+        name = file.stem if file else adapter.resolve().name if adapter else kind.replace("policy", "untrained")
+        run.folder = run.home / "eval" / f"{name}-{args.split or getattr(env, 'eval_split', 'test')}"
+    rules = cfg.only(*GAMES)
+    run.resume(STAGE)
+    if cfg.only(*GAMES) != rules:  # a stored evaluation has brought its own
+        env = make_env(cfg)
+
     split = args.split or getattr(env, "eval_split", "test")
     limit = args.limit or (None if args.split else getattr(env, "eval_limit", None))
     tasks = play.sample(env, split, limit, cfg.data_seed)

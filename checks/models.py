@@ -91,4 +91,6 @@ def main(run: Run | None = None) -> None:
         say(f"{verdict:7}{text}")
     failed = [text.partition(":")[0] for passed, text in findings if not passed]
     if failed:
-        raise UserError(f"{' and '.join(failed)} failed. Try another model, or change its prompts (configs/prompts.yaml).")
+        raise UserError(
+            f"{' and '.join(failed)} failed. Try another model, or change its prompts (configs/prompts.yaml)."
+        )

@@ -31,7 +31,7 @@ def size(name: str) -> tuple[float, float]:
 
 
 def flops(device: torch.device) -> float:
-    x = torch.ones(1024, 1024, device=device, dtype=models.pick_dtype("auto", device, trained=True))
+    x = torch.ones(1024, 1024, device=device, dtype=models.pick_dtype("auto", device))
     seconds = []
     for _ in range(4):
         start = time.perf_counter()

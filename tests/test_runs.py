@@ -285,3 +285,13 @@ def test_a_config_that_no_run_wrote_is_never_replaced():
     with pytest.raises(UserError, match=r"would replace exp/config\.yaml"):
         call("collect", "--env", DOORS, "--config", "exp/config.yaml", "--out", "exp")
     assert [path.read_text() for path in Path("exp").iterdir()] == ["seed: 1  # mine"]
+
+
+def test_a_stopped_evaluation_goes_on_in_the_environment_that_it_began_in(monkeypatch):
+    first = {"outcome": {"episode": "test-0", "task_type": "all", "won": True, "steps": 0}, "steps": []}
+    arguments = ["evaluate", "--env", DOORS, "--agent", "expert"]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("evaluate.play_split", lambda run, env, tasks, agent, shards: shards.add(0, first) or 1 / 0)
+        call(*arguments, "env_args.broken=test-3")
+    call(*arguments)
+    assert document("runs/support/eval/expert-test/metrics.json")["errors"] == 1
