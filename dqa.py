@@ -223,12 +223,11 @@ class Perception:
     def __init__(self, cfg: Any, policy: tuple[Any, Any] | None = None) -> None:
         """If the loaded `policy` (model, tokenizer) is the reasoner's model, it reasons too, with its LoRA off."""
         from core.frozen import Frozen
-        from perceive import Eyes
         from variants.oracles import read_questions
 
         same_model = cfg.policy.only("name", "dtype") == cfg.reasoner.only("name", "dtype")
         self.llm = Frozen(cfg, "reasoner", policy if same_model else None)
-        self.eyes = Eyes(cfg)
+        self.vlm = Frozen(cfg, "vlm")
         self.mode = cfg.perception
         self.describing = cfg.describe
         self.asking = Settings(**cfg.dqa)
@@ -237,30 +236,39 @@ class Perception:
 
     def __call__(self, steps: Sequence[Step]) -> list[Step]:
         """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
-        from core.config import USES_LLM
+        import perceive
         from core.errors import UserError
+        from variants.oracles import truth
 
-        has_images = all("image" in view for step in steps for view in step["views"])
-        if not has_images and self.mode not in ("dqa", "raw", "blind", "oracle"):
+        if self.mode == "blind":
+            return perceive.with_scenes(steps, lambda step, view: "")
+        if self.mode == "oracle":
+            return perceive.with_scenes(steps, lambda step, view: str(truth(step, "scene")))
+        if self.mode == "raw":
+            return perceive.with_scenes(self.describe(steps), lambda step, view: view["description"])
+        if self.mode == "dqa":
+            return refine(self.describe(steps), self.llm, self.answer, self.asking)
+
+        # The other ablations
+        if not all("image" in view for step in steps for view in step["views"]):
             raise UserError(f"perception={self.mode} needs images, and these views have none. Use perception=raw.")
-        if self.mode not in USES_LLM:
-            return self.eyes.scenes(steps, self.mode)
-        given = None if self.mode == "dqa" else self.given
-        return refine(self.describe(steps), self.llm, self.answer, self.asking, given)
-
-    @property
-    def vlm(self) -> Any:
-        return self.eyes.vlm
-
-    @vlm.setter
-    def vlm(self, vlm: Any) -> None:
-        self.eyes.vlm = vlm
+        if self.mode == "pixels":  # the policy looks for itself
+            return perceive.with_scenes(steps, lambda step, view: "")
+        if self.mode == "goal_aware":
+            how = self.describing
+            return perceive.goal_aware(steps, self.answer, how.goal_prompt, how.tokens, how.drop_repeats)
+        return refine(self.describe(steps), self.llm, self.answer, self.asking, self.given)
 
     def describe(self, steps: Sequence[Step]) -> list[Step]:
-        return self.eyes.describe(steps)
+        import perceive
+
+        how = self.describing
+        return perceive.describe(steps, self.answer, how.prompt, how.tokens, how.drop_repeats)
 
     def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
-        return self.eyes.answer(frames, prompts, max_tokens)
+        import perceive
+
+        return perceive.answer(self.vlm, frames, prompts, max_tokens)
 
     def given(self, step: Step) -> list[dict[str, str]]:
         """The questions of the modes that don't generate them."""

@@ -7,19 +7,19 @@ python perceive.py --input photo.jpg    also a folder of images
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from core import images, records
-from core.config import SEEING, USES_VLM, Config
+from core.config import SEEING, USES_VLM
 from core.errors import UserError
 from core.frozen import Frozen
 from core.records import Step
 from core.run import Run, Stage, fingerprint, progress, say
 from core.shards import WORLD, Shards
-from variants import oracles
 
-__all__ = ["Eyes", "describe", "main", "one_line", "with_scenes"]
+__all__ = ["answer", "describe", "goal_aware", "main", "one_line", "with_scenes"]
 
 VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
 
@@ -57,35 +57,19 @@ def with_scenes(steps: Sequence[Step], scene: Callable[[Step, dict[str, Any]], s
     return [step | {"views": [remade(step, view) for view in step["views"]]} for step in steps]
 
 
-class Eyes:
-    """The configured VLM, and the ways to a scene in which nobody asks it anything."""
+def goal_aware(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_repeats: bool = False) -> list[Step]:
+    """The paper's ablation in which the scene is a description whose `prompt` names the {goal}."""
+    frames = [view["image"] for step in steps for view in step["views"]]
+    prompts = [prompt.format(goal=step["goal"]) for step in steps for _ in step["views"]]
+    replies = iter(vlm(frames, prompts, tokens))
+    return with_scenes(steps, lambda step, view: one_line(next(replies), drop_repeats))
 
-    def __init__(self, cfg: Config) -> None:
-        self.vlm = Frozen(cfg, "vlm")
-        self.settings = cfg.describe
 
-    def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
-        pairs = zip(frames, prompts, strict=True)
-        chats = [[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs]
-        return self.vlm(chats, max_tokens)
-
-    def describe(self, steps: Sequence[Step]) -> list[Step]:
-        settings = self.settings
-        return describe(steps, self.answer, settings.prompt, settings.tokens, settings.drop_repeats)
-
-    def scenes(self, steps: Sequence[Step], mode: str) -> list[Step]:
-        """Copies of `steps` in which every view has a `scene`. Only `oracle` reads `truth`."""
-        if mode == "raw":
-            return with_scenes(self.describe(steps), lambda step, view: view["description"])
-        if mode == "oracle":
-            return with_scenes(steps, lambda step, view: str(oracles.truth(step, "scene")))
-        if mode == "goal_aware":
-            frames = [view["image"] for step in steps for view in step["views"]]
-            goals = [step["goal"] for step in steps for _ in step["views"]]
-            prompts = [self.settings.goal_prompt.format(goal=goal) for goal in goals]
-            replies = iter(self.answer(frames, prompts, self.settings.tokens))
-            return with_scenes(steps, lambda step, view: one_line(next(replies), self.settings.drop_repeats))
-        return with_scenes(steps, lambda step, view: "")  # `blind`, and `pixels`, whose policy looks for itself
+def answer(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+    """With its `model` bound, this is the `VLM` that the functions above take."""
+    pairs = zip(frames, prompts, strict=True)
+    chats = [[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs]
+    return model(chats, max_tokens)
 
 
 # The script. dqa.py goes through a file in the same way.
@@ -130,12 +114,13 @@ def main(run: Run | None = None, source: Path | None = None) -> None:
     target = run.folder / "described.jsonl"
     total, pictures = begin(run, STAGE, source, needs=["views.image"])
     if not target.exists():
-        eyes = Eyes(run.cfg)
+        model = Frozen(run.cfg, "vlm")
         if pictures and run.cfg.perception in USES_VLM:
-            eyes.vlm.check()
-        rewrite(run, source, target, total, eyes.describe)
-        if eyes.vlm.asked:
-            say(str(eyes.vlm))
+            model.check()
+        settings = run.cfg.describe.only("prompt", "tokens", "drop_repeats")
+        rewrite(run, source, target, total, partial(describe, vlm=partial(answer, model), **settings))
+        if model.asked:
+            say(str(model))
     if run.on_images:
         for step in records.read(target):
             for view in step["views"]:

@@ -114,7 +114,10 @@ class Game:
 
     @property
     def ended(self) -> bool:
-        return bool(self.seen["won"] or self.seen.get("lost") or not self.seen["candidates"])
+        """For good, and not merely for lack of time."""
+        if self.seen["won"] or self.seen.get("lost"):
+            return True
+        return not self.seen["candidates"] and not self.seen.get("timed_out")
 
 
 @dataclass
@@ -575,7 +578,7 @@ def main(run: Any = None) -> None:
     if best["update"] == 0:
         say(f"PPO found nothing better than its start, so that is the adapter in {target}. Raise ppo.updates to go on.")
     else:
-        say(f"The {settings.keep} adapter, from after {best['update']} updates, is in {target}")
+        say(f"The adapter from after {best['update']} updates is in {target}")
 
 
 def begin(run: Any) -> tuple[Path | None, list[Any]]:

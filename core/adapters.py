@@ -23,7 +23,9 @@ def card(folder: Path) -> dict[str, Any]:
     if not (folder / WEIGHTS).is_file() or not (folder / "adapter_config.json").is_file():
         raise UserError(f"there is no adapter in {folder}. Train one with `python train_bc.py`, or name its folder.")
     base = records.read_json(folder / "adapter_config.json").get("base_model_name_or_path")
-    return as_stored(records.read_json(folder / CARD).get("settings", {"policy.name": base} if base else {}))
+    if settings := records.read_json(folder / CARD).get("settings"):
+        return as_stored(settings)
+    return {"policy.name": base} if base else {}
 
 
 @contextmanager

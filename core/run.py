@@ -1,6 +1,7 @@
 """The command line that every script shares, and the run folder, which never mixes two configs."""
 
 import argparse
+import glob
 import hashlib
 import json
 import sys
@@ -109,6 +110,7 @@ class Run:
         self.args = args = parser.parse_intermixed_args(argv, absent)
         overrides = [*args.settings, f"env={args.env}"] if args.env else args.settings
         self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
+        self.config_for = lambda env: config.load(args.preset, args.config, [*overrides, f"env={env}"], part)[0]
         self.typed = set(config.typed(args.config, overrides))  # those given, less the preset's
         self.input = Path(args.input).expanduser() if args.input else None
         if self.input and not self.input.exists():
@@ -117,14 +119,24 @@ class Run:
 
         self.folder = Path("runs", Path(self.cfg.env.split(".py:")[0]).name)
         if self.input and self.on_images:  # somebody's photographs stay out of the training run
-            name = fingerprint([self.cfg, args.goal, *records.image_files(self.input)])
-            self.folder = Path("runs", "images", f"{self.input.absolute().stem}-{name}")
+            self.folder = self._folder_for_images(self.input)
         self.home = self.folder
         self.folder = Path(args.out or self.home).expanduser()
         self.lock: FileLock | None = None
         self.adopted: list[str] = []  # to be announced
         self.settled: set[str] = set()  # keys that an earlier stage or an adapter has decided
         self.inherited: list[str] = []  # keys that shaped --input in another folder, and so bind this one too
+
+    def _folder_for_images(self, source: Path) -> Path:
+        """One that holds work on these images under these settings, or else a new one."""
+        files = records.image_files(source)
+        stem = source.absolute().stem
+        wanted = self.cfg | {"input": fingerprint(files), "goal": self.args.goal}
+        for folder in sorted(Path("runs", "images").glob(f"{glob.escape(stem)}-*")):
+            entries = self.recorded(folder)["stages"].values()
+            if entries and not any(differences(entry["settings"], wanted) for entry in entries):
+                return folder
+        return Path("runs", "images", f"{stem}-{fingerprint([self.cfg, self.args.goal, *files])}")
 
     def source(self, *names: str) -> Path:
         """--input, or the first of these files that the run has."""
@@ -153,6 +165,11 @@ class Run:
         If they were made under this same `preset`, they also stand against what it says today.
         """
         fixed = self.typed if preset == self.args.preset else self.given
+        if "env" not in fixed and settings.get("env", self.cfg.env) != self.cfg.env:  # which has defaults of its own
+            before = self.config_for(self.cfg.env)
+            for key, value in self.config_for(settings["env"]).items():
+                if value != before[key] and key not in ("env", *self.settled):
+                    self.cfg[key] = value
         for key, value in settings.items():
             if key in self.cfg and key not in fixed and self.cfg[key] != value:
                 self.cfg[key] = value
@@ -198,7 +215,7 @@ class Run:
         entry = saved["stages"].get(stage.name)
         if entry and left_by(self.folder, stage.name):
             then = entry["settings"]
-            has_grown = bool(stage.grows) and settings[stage.grows] > then[stage.grows]
+            has_grown = stage.grows in self.typed and settings[stage.grows] > then[stage.grows]
             if has_grown:
                 entry.setdefault("grown_from", then[stage.grows])
                 then[stage.grows] = settings[stage.grows]

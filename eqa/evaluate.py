@@ -23,6 +23,8 @@ from eqa import baselines, memory, quest, sandbox, stream
 from eqa.baselines import Question
 from eqa.quest import TYPES
 
+__all__ = ["elsewhere", "in_form", "load_agent", "main", "metrics_of", "score", "summary"]
+
 Agent = Callable[[Sequence[Step], Sequence[Question]], list[dict[str, Any]]]
 ANSWERING = ("coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa")
 STAGE = Stage("eqa", (*SEEING, "data_seed", *ANSWERING), outputs=("metrics.json",))

@@ -27,6 +27,8 @@ from eqa.memory import episodes
 from make_env import make_env
 from worlds.games import FITS
 
+__all__ = ["cases", "explorer", "home", "located", "main", "make", "questions", "side_of", "worded"]
+
 STAGE = Stage("quest", (*GAMES, "quest"), outputs=("quest.jsonl", "trajectories.jsonl", "metrics.json"))
 TYPES = yaml.safe_load(Path(__file__).with_name("questions.yaml").read_bytes())
 DEEDS = {"take": "pick up", "move": "put down", "put": "put down"} | {

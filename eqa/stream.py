@@ -23,6 +23,8 @@ from core.run import Run, progress, say
 from eqa import memory, sandbox
 from eqa.quest import TYPES
 
+__all__ = ["Stream", "abstracted", "code_in", "example", "fault", "main", "spoken", "swapped"]
+
 PROGRAMS = yaml.safe_load(Path(__file__).with_name("programs.yaml").read_bytes())
 NOUNS = sorted({*constants.OBJECTS, *constants.RECEPTACLES}, key=lambda noun: (-len(noun), noun))
 NOUN = re.compile(r"\b(" + "|".join(re.sub(r"(?<=[a-z])(?=[A-Z])", " ?", noun) for noun in NOUNS) + r")s?\b", re.I)

@@ -22,6 +22,8 @@ from core.run import OPTIONS, progress
 from dqa import Perception
 from studies import common
 
+__all__ = ["main"]
+
 MOVABLE = {thing for things in constants.VAL_RECEPTACLE_OBJECTS.values() for thing in things}
 NEGATION = r"\b(no|not|without|cannot)\b|n't\b"
 GOALS = {"type": int, "default": 1, "help": "goals of each kind for each picture"}

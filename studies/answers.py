@@ -17,6 +17,8 @@ from make_env import make_env
 from studies import common
 from variants import oracles
 
+__all__ = ["main"]
+
 TYPES = {name.lower() for name in [*constants.OBJECTS, *constants.RECEPTACLES]}
 
 

@@ -19,6 +19,8 @@ from core.config import Config
 from core.records import Step
 from studies import common
 
+__all__ = ["main"]
+
 
 def mean_tokens(steps: list[Step], prompt: Any, tokenizer: Any) -> float:
     games = [list(game) for _, game in itertools.groupby(steps, lambda step: step.get("episode"))]

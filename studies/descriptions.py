@@ -20,6 +20,8 @@ from core.frozen import Frozen
 from studies import common
 from variants import oracles
 
+__all__ = ["main"]
+
 METRICS = ("rouge", "meteor", "bertscore", "judge")
 JUDGE = (
     "This is what a picture really shows: {truth}\n\n{candidates}\n\nWhich description names the most of those "

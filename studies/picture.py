@@ -11,6 +11,8 @@ from core import images
 from core.errors import UserError
 from studies import common
 
+__all__ = ["main"]
+
 LINE = {"type": int, "default": 1, "help": "of steps.jsonl"}
 
 

@@ -18,6 +18,8 @@ from make_env import make_env
 from studies import common
 from variants import oracles
 
+__all__ = ["main"]
+
 OPTIONS = {
     "run": common.RUN,
     "limit": {"type": int, "default": 200, "help": "steps in the t-SNE"},

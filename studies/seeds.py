@@ -15,6 +15,8 @@ from core import records, stats
 from core.errors import UserError
 from studies import common
 
+__all__ = ["main"]
+
 Log = list[dict[str, Any]]
 START = {"metavar": "DIR", "help": "an evaluation of the start, on the games of each RUN/eval"}
 HEAD = ("seed", "start", "after PPO", "difference, points", "games won by one only", "p (McNemar)")

@@ -15,6 +15,8 @@ from core import records, stats
 from core.errors import UserError
 from studies import common
 
+__all__ = ["main"]
+
 NAVIGATION = {"navigation_error": ("NE", 1), "oracle_success_rate": ("OSR", 100), "spl": ("SPL", 100)}
 Game = dict[str, Any]
 

@@ -14,6 +14,8 @@ FILES = {
     for folder in FOLDERS
     for file in sorted((ROOT / folder).glob("[a-z]*.py"))
 }
+COMMANDS = [name for name, tree in FILES.items() if "__name__ == '__main__'" in ast.unparse(tree)]
+SCRIPTS = [name for name in FILES if "." not in name or (name in COMMANDS and not name.startswith("benchmarks."))]
 
 
 def imported(tree):
@@ -44,7 +46,7 @@ def test_the_product_uses_no_mock():
     assert not [name for name, tree in FILES.items() if "unittest.mock" in imported(tree)]
 
 
-@pytest.mark.parametrize("script", [name for name in FILES if "." not in name])
+@pytest.mark.parametrize("script", SCRIPTS)
 def test_each_script_declares_names_that_it_has(script):
     module = importlib.import_module(script)
     assert module.__all__ and all(hasattr(module, name) for name in module.__all__)

@@ -100,6 +100,17 @@ def test_a_rollout_bootstraps_time_outs_and_nothing_else():
     assert ends == {(True, False, 1.0), (False, True, 0.0), (False, False, 0.45)}
 
 
+def test_a_time_out_that_offers_no_candidates_is_bootstrapped_too():
+    class Closing(Text):
+        def step(self, action):
+            return self.observe("wait") | {"timed_out": True, "candidates": []}
+
+    actor = tiny()
+    critic = policy.ValueHead(actor.model)
+    critic.bias.data.fill_(0.5)
+    assert train_ppo.play(actor, critic, [Closing()], ["a-0"], CRITIC)[0].last_value == 0.5
+
+
 def test_a_choice_that_recurs_is_scored_once_in_the_rollout_and_once_in_a_minibatch(monkeypatch):
     actor, scored = tiny(), []
     scores = actor.scores
@@ -232,14 +243,14 @@ def test_a_new_adapter_starts_uniform_under_relative_scores_and_not_under_summed
 def test_credit_crosses_three_steps_to_win_the_example_environment(advantage):
     class TwoRooms(KeyDoor):  # few enough for a random model, which can't read
         def tasks(self, split):
-            return ["chest-vase-red-blue", "desk-coat-green-red"] * 4
+            return ["chest-vase-red-blue", "desk-coat-green-red"]
 
     actor = tiny(batch=16)
-    settings = Settings(advantage=advantage, updates=20, lr=3e-3, validation_games=0)
+    settings = Settings(advantage=advantage, updates=16, episodes=48, plays=8, minibatch=64, lr=3e-3)
     envs, critic = [TwoRooms() for _ in range(16)], policy.ValueHead(actor.model)
     reports = list(train_ppo.train(actor, envs, settings))
-    games = train_ppo.play(actor, critic, envs, envs[0].tasks("")[:2], settings, greedy=True)
-    assert reports[0].success_rate < 0.4 and reports[-1].success_rate > 0.85
+    games = train_ppo.play(actor, critic, envs, envs[0].tasks(""), settings, greedy=True)
+    assert reports[0].success_rate < 0.4 and reports[-1].success_rate >= 0.9
     assert [len(each.steps) for each in games] == [3, 3]
 
 

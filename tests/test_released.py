@@ -25,7 +25,7 @@ from agent import Agent, Choice
 from benchmarks import toys
 from core import adapters, config, play, records
 from core.errors import UserError
-from core.run import Run
+from core.run import Run, Stage
 
 STORED = Path(__file__).with_name("stored") / "05f5f2a"
 SURFACE = json.loads((STORED / "surface.json").read_text())
@@ -136,6 +136,22 @@ def test_a_run_made_under_a_preset_outlives_a_change_to_that_preset(doors):
     records.write_json(Path("run/run.json"), saved)
     with pytest.raises(UserError, match=r"alfworld\.expert was 'orderly'"):
         call("collect", *doors, "--preset", "paper", "--out", "run")
+
+
+def test_a_presets_number_of_updates_does_not_lengthen_a_stored_run(stored):
+    stage = Stage("ppo", ["ppo.updates"], outputs=["ppo"], grows="ppo.updates")
+    with pytest.raises(UserError, match="updates was 4 and is now 111"):
+        Run("", argv=["--preset", "paper", "--out", "in_ppo"]).begin(stage)
+
+
+def test_a_subclass_of_perception_can_bring_its_own_vlm():
+    class Mine(perceive.Perception):
+        def answer(self, frames, prompts, max_tokens):
+            return ["mine"] * len(frames)
+
+    for mode in ("raw", "goal_aware"):
+        (step,) = Mine(config.load(overrides=[f"perception={mode}"])[0])([{"goal": "g", "views": [{"image": "a"}]}])
+        assert step["views"][0]["scene"] == "mine"
 
 
 def test_a_program_of_released_calls_still_collects_perceives_and_trains(doors, tmp_path):

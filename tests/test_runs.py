@@ -15,6 +15,7 @@ import perceive
 from collect import played
 from core import config, images, local, play, records, stats
 from core.errors import UserError
+from core.run import Run
 
 
 def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):
@@ -295,3 +296,21 @@ def test_a_stopped_evaluation_goes_on_in_the_environment_that_it_began_in(monkey
         call(*arguments, "env_args.broken=test-3")
     call(*arguments)
     assert document("runs/support/eval/expert-test/metrics.json")["errors"] == 1
+
+
+def test_an_environment_that_is_taken_over_brings_its_own_defaults():
+    call("collect", "--env", DOORS, "--out", "run")
+    run = Run("", argv=["--out", "run", "bc.last_repeats=2"])
+    assert (run.cfg.ppo.max_steps, run.cfg.bc.repeats) == (20, 3)  # ALFWorld's
+    run.follow("scenes.jsonl")
+    assert (run.cfg.env, run.cfg.ppo.max_steps, run.cfg.bc.repeats, run.cfg.bc.last_repeats) == (DOORS, 0, 1, 2)
+
+
+def test_work_on_a_photograph_is_found_by_its_settings_whatever_its_folder_is_called(toy_models):
+    Image.new("RGB", (8, 8)).save("a.png")
+    call("perceive", "--input", "a.png", *toy_models)
+    next(Path("runs/images").iterdir()).rename("runs/images/a-older")
+    call("perceive", "--input", "a.png", *toy_models)
+    assert len(list(Path("runs/images").iterdir())) == 1
+    call("perceive", "--input", "a.png", *toy_models, "describe.tokens=3")
+    assert len(list(Path("runs/images").iterdir())) == 2
