@@ -138,7 +138,7 @@ class TrainState:
     def __init__(self, model: Any, settings: Settings) -> None:
         lora = policy.lora_parameters(model)
         self.critic = policy.ValueHead(model)
-        head = {"params": list(self.critic.parameters()), "lr": settings.value_lr}
+        head: dict[str, Any] = {"params": list(self.critic.parameters()), "lr": settings.value_lr}
         # At Adam's usual eps, the faintest gradient would take a full-sized step.
         self.optimizer = torch.optim.AdamW([{"params": lora}, head], lr=settings.lr, eps=1e-5, weight_decay=0)
         self.start = [parameter.detach().clone() for parameter in lora]
