@@ -142,7 +142,7 @@ def test_help_waits_for_no_heavy_import(script, tmp_path):
     ("script", "settings"),
     [
         ("train_bc", ["collect.games=6", "bc.batch=2", "bc.save_every=2", "bc.rounds=1", "bc.round_games=2"]),
-        ("train_ppo", ["ppo.init=none", "ppo.updates=12", "ppo.episodes=4", "ppo.lr=0.003", "perception=blind"]),
+        ("train_ppo", ["ppo.init=none", "ppo.updates=40", "ppo.episodes=4", "ppo.lr=0.003", "perception=blind"]),
         ("evaluate", ["--adapter", "none", "--limit", "6"]),
     ],
 )
