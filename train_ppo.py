@@ -402,7 +402,8 @@ def learn(
     for mb_samples in chain(*epochs):
         # A minibatch may take several forward passes, whose gradients add up. n is the samples of one.
         for samples in passes(mb_samples, actor.batch):
-            new, hidden = forward(actor, samples)  # pi_theta [n, candidates]; [n, width]
+            # `new` is pi_theta, over [n, candidates]. `hidden` is what the critic reads, [n, width].
+            new, hidden = forward(actor, samples)
             old = distribution([sample.logprobs for sample in samples], hidden.device)  # the policy that played
             taken = torch.tensor([sample.taken for sample in samples], device=hidden.device)  # [n]
             advantages = torch.tensor([sample.advantage for sample in samples], device=hidden.device)  # [n]

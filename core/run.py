@@ -129,14 +129,13 @@ class Run:
 
     def _folder_for_images(self, source: Path) -> Path:
         """One that holds work on these images under these settings, or else a new one."""
-        files = records.image_files(source)
         stem = source.absolute().stem
-        wanted = self.cfg | {"input": fingerprint(files), "goal": self.args.goal}
+        wanted = self.cfg | {"input": fingerprint(records.image_files(source)), "goal": self.args.goal}
         for folder in sorted(Path("runs", "images").glob(f"{glob.escape(stem)}-*")):
             entries = self.recorded(folder)["stages"].values()
             if entries and not any(differences(entry["settings"], wanted) for entry in entries):
                 return folder
-        return Path("runs", "images", f"{stem}-{fingerprint([self.cfg, self.args.goal, *files])}")
+        return Path("runs", "images", f"{stem}-{fingerprint([wanted])}")
 
     def source(self, *names: str) -> Path:
         """--input, or the first of these files that the run has."""
