@@ -1,4 +1,4 @@
-"""ALFWorld from pixels: a sketch of the real TextWorld engine's state, or a frame of AI2-THOR.
+"""ALFWorld from pixels: the real TextWorld engine's state as a sketch or in pictures, or a frame of AI2-THOR.
 
 The agent is given the goal, the picture, its candidates and whether its last action worked. All
 that the engine says stays under `truth`.
@@ -16,7 +16,7 @@ import alfworld
 from alfworld.gen import constants
 
 from core.errors import UserError
-from worlds import games, geometry, sketch
+from worlds import games, geometry, pictures, sketch
 from worlds.engine import Engine
 from worlds.expert import Expert, new_wording
 from worlds.games import type_of
@@ -51,6 +51,7 @@ class AlfWorld:
         self.skip_idle = skip_idle
         self.seed = seed
         self.view = view
+        self.artist: Any = pictures if view == "pictures" else sketch
         self.threaded = view == "thor"  # a THOR game mostly waits for its Unity process
 
         self.data = Path(alfworld.ALFWORLD_DATA).expanduser()
@@ -71,7 +72,7 @@ class AlfWorld:
         """Ids in a fixed order. `held_back` is a fixed twentieth of the official train games, left out of `train`."""
         if split == "train" and not self.official:
             split = "generated_train"
-        generated_splits = list(games.GENERATED) if self.view == "sketch" else []
+        generated_splits = list(games.GENERATED) if self.view != "thor" else []
         if split in generated_splits:
             return games.generated(split, self.seed)
         if split not in OFFICIAL:
@@ -96,7 +97,7 @@ class AlfWorld:
 
     def source(self, split: str) -> str:
         if split in games.GENERATED or (split == "train" and not self.official):
-            return "generated games (not ALFWorld's official ones), sketch view"
+            return f"generated games (not ALFWorld's official ones), {self.view} view"
         return f"official games, {self.view} view"
 
     # Playing
@@ -298,7 +299,7 @@ class AlfWorld:
         if self.view == "thor":
             view = {"name": "front", "image": self.engine.frame(), "depth": self.engine.depth()}
         else:
-            image = sketch.draw(truth["facing"], is_open=truth["open"], visible=truth["visible"], held=truth["held"])
+            image = self.artist.draw(truth["facing"], truth["open"], truth["visible"], truth["held"])
             view = {"name": "front", "image": image}
 
         won = self.engine.won
@@ -339,7 +340,7 @@ class AlfWorld:
             pose, objects = self.engine.surroundings()
         else:
             pose = self._pose()
-            objects = self._sketched_objects(is_open, visible)
+            objects = self._drawn_objects(is_open, visible)
         for thing in objects:
             name = thing["id"]
             thing["box"] = [round(edge) for edge in thing["box"]]
@@ -348,15 +349,16 @@ class AlfWorld:
             thing["held"] = name == self.held
         return pose, objects
 
-    def _sketched_objects(self, is_open: bool | None, visible: list[str]) -> list[dict[str, Any]]:
-        boxes = sketch.layout([type_of(name) for name in visible])
+    def _drawn_objects(self, is_open: bool | None, visible: list[str]) -> list[dict[str, Any]]:
+        types = [type_of(name) for name in visible]
+        boxes = pictures.layout(type_of(self.facing), types) if self.view == "pictures" else sketch.layout(types)
         objects: list[dict[str, Any]] = []
         if self.facing:
-            objects.append({"id": self.facing, "box": sketch.PLACE, "on": None, "open": is_open})
+            objects.append({"id": self.facing, "box": self.artist.PLACE, "on": None, "open": is_open})
         for name in visible:
             objects.append({"id": name, "box": boxes[type_of(name)], "on": self.facing, "open": None})
         if self.held:
-            objects.append({"id": self.held, "box": sketch.IN_HAND, "on": None, "open": None})
+            objects.append({"id": self.held, "box": self.artist.IN_HAND, "on": None, "open": None})
         for thing in objects:
             thing["position"] = self._position(thing["id"])
         return objects

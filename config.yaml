@@ -14,7 +14,7 @@ perception: dqa         # dqa | raw (the description alone) | blind (nothing) | 
 
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
-  view: sketch          # sketch | thor (needs the `thor` extra, the Unity build and a display)
+  view: sketch          # sketch (labelled icons) | pictures (to be recognised) | thor (needs the `thor` extra, the Unity build and a display)
   candidates: open      # open (gives nothing away) | admissible (the engine's list)
   max_steps: 50
 r2r:

@@ -5,6 +5,10 @@
     llm(chats, max_tokens) -> replies            a chat is a list of {"role", "content"}
     vlm(images, prompts, max_tokens) -> replies
 
+A third is optional, and makes a small VLM's yes more trustworthy:
+
+    odds(images, prompts) -> for each, the log-prob that the reply begins with yes less that of no, or None
+
 A step has a `goal` (g) and `views`. A view has an `image` (o) and its `description` (d_i, equation 1), and
 gains `qa` (the questions Q, each with its answer) and a `scene` (d_f).
 
@@ -32,15 +36,23 @@ __all__ = [
     "parse_scene",
     "refine",
     "tally",
+    "thing_of",
+    "without_thoughts",
 ]
 
 Step = dict[str, Any]
 View = dict[str, Any]
 LLM = Callable[[list[list[dict[str, str]]], int], list[str]]
 VLM = Callable[[list[Any], list[str], int], list[str]]
+Odds = Callable[[list[Any], list[str]], Sequence[float | None]]
 Given = Callable[[Step], list[dict[str, str]]]
 
-QUESTION = re.compile(r"\bdo you see\b((?:(?!\bdo you see\b)[^?\n\"])*)(\??)", re.IGNORECASE)
+YES_OR_NO = r"(?:do|does|is|are|can|has|have|was|were)\b"
+QUESTION = re.compile(
+    r"\bdo you see\b(?:(?!\bdo you see\b)[^?\n\"“”])*\??"  # the paper's form, in which the mark may be missing
+    rf"|(?<!\w )\b(?:{YES_OR_NO}|what|where|which|who|how)\b[^?.\n\"“”]{{1,200}}\?",  # or any that opens a clause
+    re.IGNORECASE,
+)
 NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECASE)
 
 
@@ -63,10 +75,13 @@ class Settings:
     merge_prompt: str = "Description: {description}\n{qa}"
     merge_examples: Sequence[dict[str, str]] = ()
     merge_tokens: int = 128
+    answers: str = "text"  # text | odds: yes or no is read from the VLM's log-probs. This is not in the paper
+    threshold: float = 0.0  # odds above it are a yes
+    where_prompt: str = ""  # asked after such a yes. It may have {question} and {thing}
 
 
 def refine(
-    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None
+    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None, odds: Odds | None = None
 ) -> list[Step]:
     """Copies of `steps` whose views gain `qa`, `scene` and `dqa`, which says how the LLM's two replies parsed.
 
@@ -90,6 +105,8 @@ def refine(
             view["dqa"]["questions"] = "given"
     else:
         ask(views, [step["goal"] for step in owners], llm, settings)
+    if odds and settings.answers == "odds":
+        weigh(views, vlm, odds, settings)
     answer(views, vlm, settings)
     if settings.merge == "llm":
         merge(views, llm, settings)
@@ -124,7 +141,33 @@ def answer(views: list[View], vlm: VLM, settings: Settings) -> None:
     replies = vlm(images, prompts, settings.answer_tokens) if prompts else []
 
     for (_, pair), reply in zip(unanswered, replies, strict=True):
-        pair["answer"] = " ".join(reply.split())
+        pair["answer"] = " ".join(without_thoughts(reply).split())
+
+
+def weigh(views: list[View], vlm: VLM, odds: Odds, settings: Settings) -> None:
+    """Equation 3 for the questions that take yes or no. Any that get no odds are left to `answer`."""
+    unanswered = [(view, pair) for view in views for pair in view["qa"] if "answer" not in pair]
+    closed = [(view, pair) for view, pair in unanswered if re.match(YES_OR_NO, pair["question"], re.IGNORECASE)]
+    images = [view["image"] for view, _ in closed]
+    prompts = [settings.answer_prompt.format(question=pair["question"]) for _, pair in closed]
+    weights = odds(images, prompts) if prompts else []
+
+    found = []
+    for (view, pair), weight in zip(closed, weights, strict=True):
+        if weight is None:
+            continue
+        pair["odds"] = round(weight, 2)
+        pair["answer"] = "Yes." if weight > settings.threshold else "No."
+        if weight > settings.threshold and settings.where_prompt and thing_of(pair["question"]):
+            found.append((view, pair))
+
+    # A yes goes on to say where.
+    images = [view["image"] for view, _ in found]
+    questions = [pair["question"] for _, pair in found]
+    prompts = [settings.where_prompt.format(question=question, thing=thing_of(question)) for question in questions]
+    replies = vlm(images, prompts, settings.answer_tokens) if prompts else []
+    for (_, pair), reply in zip(found, replies, strict=True):
+        pair["answer"] = " ".join(["Yes.", *without_thoughts(reply).split()])
 
 
 def merge(views: list[View], llm: LLM, settings: Settings) -> None:
@@ -169,33 +212,55 @@ def parse_questions(reply: str) -> tuple[list[str], str]:
     A reply is well formed if it is only questions, as lines or as JSON. From anything else the
     whole questions are salvaged, and one that the token limit cut short is dropped.
     """
-    text = reply
+    reply = without_thoughts(reply)
+    text = re.sub(r"```\w*", "", reply)
     with suppress(ValueError, TypeError, RecursionError):
-        data = json.loads(reply)
+        data = json.loads(text)
         if isinstance(data, dict | list):
             text = "\n".join(data.values() if isinstance(data, dict) else data) + "\n"
+    text = undressed(text)
 
     found = list(QUESTION.finditer(text))
     questions = []
     for match in found:
-        subject, question_mark = match.groups()
-        is_cut_short = not question_mark and match.end() == len(text)
-        question = f"Do you see {subject.strip(' ,.')}?"
-        if re.search(r"\w", subject) and not is_cut_short and question not in questions:
+        is_cut_short = not match[0].endswith("?") and match.end() == len(text)
+        words = re.sub(r"(?i)^do you see[ ,.]*", "do you see ", match[0]).strip(" ,.?")
+        question = f"{words[0].upper()}{words[1:]}?"
+        has_subject = re.search(r"\w", words.removeprefix("do you see"))
+        if has_subject and not is_cut_short and question not in questions:
             questions.append(question)
     if not questions:
-        return [], "complete" if NOTHING_MISSING.search(reply) else "malformed"
+        return [], "complete" if NOTHING_MISSING.search(text) else "malformed"
 
-    all_whole = len(questions) == len(found) and all(match[2] for match in found)
+    all_whole = len(questions) == len(found) and all(match[0].endswith("?") for match in found)
     other_text = QUESTION.sub("", text).strip()
     return questions, "ok" if all_whole and not other_text else "repaired"
 
 
 def parse_scene(reply: str) -> str:
     """The scene on one line, or "" if the LLM gave none or only repeated the questions."""
-    scene = " ".join(reply.split())
+    scene = " ".join(undressed(without_thoughts(reply)).split())
     has_words = re.search(r"\w", scene)
     return scene if has_words and not QUESTION.search(scene) else ""
+
+
+def without_thoughts(reply: str) -> str:
+    """A chat template may have opened the thoughts, and the token limit may have cut them short."""
+    _, _, after = reply.rpartition("</think>")
+    before, _, _ = after.partition("<think>")
+    return before
+
+
+def undressed(text: str) -> str:
+    """Without Markdown's emphasis, or quotation marks around words within a sentence."""
+    text = re.sub(r"[*`]|(?<![^\W_])_+|_+(?![^\W_])", "", text)
+    return re.sub(r"(?<=\w )[\"“']([\w -]+)[\"”'](?!\w)", r"\1", text)
+
+
+def thing_of(question: str) -> str:
+    """"red mug", of "Do you see a red mug?" or "Is there any red mug in the image?". Of other questions, ""."""
+    match = re.fullmatch(r"(?:Do you see|Is there|Are there) (?:(?:an?|any|the|some) )?(.+?)(?: in the image)?\?", question)
+    return match[1] if match else ""
 
 
 def tally(steps: Iterable[Step]) -> dict[str, int]:
@@ -247,7 +312,7 @@ class Perception:
         if self.mode == "raw":
             return perceive.with_scenes(self.describe(steps), lambda step, view: view["description"])
         if self.mode == "dqa":
-            return refine(self.describe(steps), self.llm, self.answer, self.asking)
+            return refine(self.describe(steps), self.llm, self.answer, self.asking, odds=self.odds)
 
         # The other ablations
         if not all("image" in view for step in steps for view in step["views"]):
@@ -257,7 +322,7 @@ class Perception:
         if self.mode == "goal_aware":
             how = self.describing
             return perceive.goal_aware(steps, self.answer, how.goal_prompt, how.tokens, how.drop_repeats)
-        return refine(self.describe(steps), self.llm, self.answer, self.asking, self.given)
+        return refine(self.describe(steps), self.llm, self.answer, self.asking, self.given, self.odds)
 
     def describe(self, steps: Sequence[Step]) -> list[Step]:
         import perceive
@@ -269,6 +334,11 @@ class Perception:
         import perceive
 
         return perceive.answer(self.vlm, frames, prompts, max_tokens)
+
+    def odds(self, frames: list[Any], prompts: list[str]) -> list[float | None]:
+        import perceive
+
+        return self.vlm.odds(perceive.chats_of(frames, prompts))
 
     def given(self, step: Step) -> list[dict[str, str]]:
         """The questions of the modes that don't generate them."""

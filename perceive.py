@@ -15,11 +15,11 @@ from core import images, records
 from core.config import SEEING, USES_VLM
 from core.errors import UserError
 from core.frozen import Frozen
-from core.records import Step
+from core.records import Chat, Step
 from core.run import Run, Stage, fingerprint, progress, say
 from core.shards import WORLD, Shards
 
-__all__ = ["answer", "describe", "goal_aware", "main", "one_line", "with_scenes"]
+__all__ = ["answer", "chats_of", "describe", "goal_aware", "main", "one_line", "with_scenes"]
 
 VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
 
@@ -67,9 +67,12 @@ def goal_aware(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_r
 
 def answer(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
     """With its `model` bound, this is the `VLM` that the functions above take."""
+    return model(chats_of(frames, prompts), max_tokens)
+
+
+def chats_of(frames: list[Any], prompts: list[str]) -> list[Chat]:
     pairs = zip(frames, prompts, strict=True)
-    chats = [[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs]
-    return model(chats, max_tokens)
+    return [[{"role": "user", "content": prompt, "image": frame}] for frame, prompt in pairs]
 
 
 # The script. dqa.py goes through a file in the same way.

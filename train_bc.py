@@ -160,7 +160,7 @@ NEEDS = ("goal", "views.scene", "action", "candidates")
 def main(run: Any = None) -> None:
     import collect
     from agent import Agent
-    from core import adapters, records, shards
+    from core import adapters, packed, records, shards
     from core.checkpoints import Checkpoint
     from core.config import GAMES, POLICY, SCENES
     from core.errors import UserError
@@ -191,6 +191,7 @@ def main(run: Any = None) -> None:
         return
 
     agent = Agent.load(cfg, target if epochs_done else None, trained=True)
+    packed.fuse_lora(agent.model)
     settings = cfg.bc.fill(Settings, seed=cfg.seed)
     data = list(examples(records.read(source, NEEDS), agent, settings.repeats, settings.last_repeats))
     if not data:

@@ -13,6 +13,7 @@ r2r:
   size: 512             # pixels a side
 
 vlm:
+  tiles: 1              # a side. With more, the VLM also sees the frame in parts, at 1 + tiles^2 times the cost
   key_env: PRISM_API_KEY   # the environment variable that holds the server's key
 reasoner:
   key_env: PRISM_API_KEY

@@ -51,6 +51,9 @@ dqa:
   max_questions: 3      # any more are dropped; ask_prompt can state it as {budget}
   answer_prompt: "{question}"
   answer_tokens: 1      # yes or no: what SmolVLM-256M adds after that only repeats the question
+  answers: text         # text (the VLM's reply) | odds (yes or no is read from its log-probs, where it gives any)
+  threshold: 0.0        # with odds, it is yes if the log-prob of yes exceeds that of no by more than this
+  where_prompt: ""      # with odds, asked after a yes. It may have {question}, and {thing}, which that is about
   merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
   merge_system: Repeat each answer, then all that was seen.
   merge_prompt: "(Seen: {description})\n{qa}"

@@ -2,6 +2,10 @@
 
 # A key that shapes a stage's output gets a line here when it is added: the value that does what was done without it.
 settings:
+  vlm.tiles: 1
+  dqa.answers: text
+  dqa.threshold: 0.0
+  dqa.where_prompt: ""
   policy.scoring: sum
   policy.travel: "go to "
   policy.minor: ["open ", "close "]

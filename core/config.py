@@ -26,7 +26,7 @@ T = TypeVar("T")
 RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
 R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
 GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
-SEEING = ("vlm.name", "vlm.dtype", "describe.prompt", "describe.tokens", "describe.drop_repeats")
+SEEING = ("vlm.name", "vlm.dtype", "vlm.tiles", "describe.prompt", "describe.tokens", "describe.drop_repeats")
 SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
 MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "scoring")
 PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor")
@@ -39,8 +39,9 @@ CHOICES = {
     "device": ("auto", "cuda", "mps", "cpu"),
     "perception": (*USES_VLM, "pixels", "blind", "oracle"),
     "dqa.merge": ("llm", "concat", "qa_only"),
+    "dqa.answers": ("text", "odds"),
     "r2r.views": ("auto", "skybox", "captions"),
-    "alfworld.view": ("sketch", "thor"),
+    "alfworld.view": ("sketch", "pictures", "thor"),
     "alfworld.games": ("auto", "official", "generated"),
     "alfworld.expert": ("orderly", "stock"),
     "alfworld.candidates": ("open", "admissible"),
@@ -57,6 +58,7 @@ SLOTS = {
     "describe.goal_prompt": ("goal",),
     "dqa.ask_prompt": ("description", "goal", "budget"),
     "dqa.answer_prompt": ("question",),
+    "dqa.where_prompt": ("question", "thing"),
     "dqa.merge_prompt": ("description", "qa"),
     "stream.system": ("api",),
     "stream.prompt": ("question",),
@@ -78,6 +80,13 @@ MAY_BE_ZERO = (
     "ppo.validate_every",
     "dqa.max_questions",
 )
+MAY_BE_NEGATIVE = ("dqa.threshold",)
+ABOVE_ZERO = (
+    *("bc.lr", "bc.round_lr", "bc.max_grad_norm"),
+    *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain"),
+    *("served.timeout", "alfworld.thor_timeout", "sandbox.seconds", "r2r.fov"),
+)
+AT_MOST = {"ppo.gamma": 1, "ppo.gae_lambda": 1, "ppo.certain": 1, "vlm.tiles": 8}
 
 
 class Config(dict[str, Any]):
@@ -229,8 +238,14 @@ def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a [list]"}
         raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
     least = 0 if kind is float or defaults[key] == 0 or key in MAY_BE_ZERO else 1
-    if kind in (int, float) and not least <= value < math.inf:
+    if kind in (int, float) and not -math.inf < value < math.inf:
+        raise UserError(f"{key} is {value}. Give a finite number.")
+    if kind in (int, float) and value < least and key not in MAY_BE_NEGATIVE:
         raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
+    if key in ABOVE_ZERO and value == 0:
+        raise UserError(f"{key} is 0, with which nothing would happen. Give a number above 0.")
+    if key in AT_MOST and value > AT_MOST[key]:
+        raise UserError(f"{key} is {value}. Give {AT_MOST[key]} or less.")
     if kind is list and not key.endswith("examples") and not all(isinstance(item, str) for item in value):
         raise UserError(f"{key} is {value!r}. Give a [list] of text.")
     if key in CHOICES and value not in CHOICES[key]:

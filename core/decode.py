@@ -57,18 +57,10 @@ class Decoder:
         ends: list[int],
         exact_length: bool = False,
     ) -> list[list[int]]:
-        """A row's slots hold its prefix, padding, its suffix, and then its reply."""
-        head, tail = max(prefix.shape[3] for prefix in prefixes), max(map(len, suffixes))
-        buffer = self._buffer(len(suffixes), head + tail + max_tokens)
-        real = torch.zeros(len(suffixes), head + tail + max_tokens, dtype=torch.bool, device=self.model.device)
-        for row, (prefix, suffix) in enumerate(zip(prefixes, suffixes, strict=True)):
-            buffer.store[:, :, row, :, : prefix.shape[3]] = prefix
-            real[row, : prefix.shape[3]] = real[row, head + tail - len(suffix) :] = True
-        buffer.start = head
-        inputs = self.embed([[0] * (tail - len(suffix)) + suffix for suffix in suffixes])
-
+        inputs, buffer, real = self._begin(prefixes, suffixes, max_tokens)
         replies: list[list[int]] = [[] for _ in suffixes]
-        rows, active = list(range(len(suffixes))), set(range(len(suffixes)))  # in the batch; still writing
+        rows = list(range(len(suffixes)))  # in the batch
+        active = set(rows)  # still writing
         for _ in range(max_tokens):
             logits = self._forward(inputs, buffer, real)
             if exact_length:
@@ -82,9 +74,29 @@ class Decoder:
                 break
             if len(active) <= len(rows) // 2:  # dropping rows copies the cache, so wait until it pays
                 stay = [i for i, row in enumerate(rows) if row in active]
-                buffer.store, real, rows = buffer.store[:, :, stay], real[stay], sorted(active)
+                buffer.store = buffer.store[:, :, stay]
+                real = real[stay]
+                rows = sorted(active)
             inputs = self.embed([[tokens[row]] for row in rows])
         return replies
+
+    def first_logits(self, prefixes: list[Tensor], suffixes: list[list[int]]) -> Tensor:
+        """Of the first token of each reply. [rows, vocabulary]"""
+        return self._forward(*self._begin(prefixes, suffixes, max_tokens=0))
+
+    def _begin(self, prefixes: list[Tensor], suffixes: list[list[int]], max_tokens: int) -> tuple[Tensor, Buffer, Tensor]:
+        """The first arguments of `_forward`. A row's slots hold its prefix, padding, its suffix, and then its reply."""
+        head = max(prefix.shape[3] for prefix in prefixes)
+        tail = max(map(len, suffixes))
+        buffer = self._buffer(len(suffixes), head + tail + max_tokens)
+        real = torch.zeros(len(suffixes), head + tail + max_tokens, dtype=torch.bool, device=self.model.device)
+        for row, (prefix, suffix) in enumerate(zip(prefixes, suffixes, strict=True)):
+            buffer.store[:, :, row, :, : prefix.shape[3]] = prefix
+            real[row, : prefix.shape[3]] = True
+            real[row, head + tail - len(suffix) :] = True
+        buffer.start = head
+        inputs = self.embed([[0] * (tail - len(suffix)) + suffix for suffix in suffixes])
+        return inputs, buffer, real
 
     def _buffer(self, rows: int, slots: int) -> Buffer:
         config = self.model.config.get_text_config()

@@ -3,6 +3,7 @@
 Weights are loaded at the first reply that the cache lacks, so a repeated run loads none.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -16,29 +17,43 @@ from core.records import Chat
 class Frozen:
     def __init__(self, cfg: Config, role: str, loaded: tuple[Any, Any] | None = None) -> None:
         """`role` is "vlm" or "reasoner". `loaded` is a (model, tokenizer) that already holds its weights."""
-        self.cfg, self.role, self.spec, self.loaded = cfg, role, getattr(cfg, role), loaded
-        self.asked = self.computed = self.empty = 0
+        self.cfg = cfg
+        self.role = role
+        self.spec = getattr(cfg, role)
+        self.loaded = loaded
+        self.asked = 0
+        self.computed = 0
+        self.empty = 0
         self.answered = False
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
-        opened = {path: images.read(path) for path in {chat[-1]["image"] for chat in chats if "image" in chat[-1]}}
-        seen = {path: {"image": image, "digest": images.digest(image)} for path, image in opened.items()}
-        chats = [[*chat[:-1], chat[-1] | seen.get(chat[-1].get("image"), {})] for chat in chats]
-
-        def compute(missing: list[int]) -> list[str | None]:
-            replies = self.model([chats[i] for i in missing], max_tokens)
-            self.computed, self.empty = self.computed + len(missing), self.empty + replies.count(None)
+        def compute(new: list[Chat]) -> list[str | None]:
+            replies = self.model(new, max_tokens)
+            self.empty += replies.count(None)
             return list(replies)
 
-        self.asked += len(chats)
-        keys = [[self.identity, max_tokens, [(m["role"], m["content"], m.get("digest")) for m in c]] for c in chats]
-        replies = self.cache.fetch(keys, compute) if chats else []
+        replies = self._cached(chats, max_tokens, compute)
         self.answered |= any(reply is not None for reply in replies)
         if chats and not self.answered:
             raise UserError(
                 f"{self.spec.url} answers with no text. If its model thinks before it replies, turn that off."
             )
         return [reply or "" for reply in replies]
+
+    def odds(self, chats: list[Chat]) -> list[float | None]:
+        """The log-prob that each reply begins with yes, less that of no. None where a server gives no log-probs."""
+        return self._cached(chats, "odds", lambda new: self.model.odds(new))
+
+    def _cached(self, chats: list[Chat], kind: int | str, compute: Callable[[list[Chat]], list[Any]]) -> list[Any]:
+        chats = _with_pixels(chats)
+
+        def compute_missing(missing: list[int]) -> list[Any]:
+            self.computed += len(missing)
+            return compute([chats[i] for i in missing])
+
+        self.asked += len(chats)
+        keys = [[self.identity, kind, [(m["role"], m["content"], m.get("digest")) for m in chat]] for chat in chats]
+        return self.cache.fetch(keys, compute_missing) if chats else []
 
     def __str__(self) -> str:
         hits = self.asked - self.computed
@@ -61,7 +76,14 @@ class Frozen:
         from core import models
 
         device = models.pick_device(self.cfg.device)
-        return [self.spec.name, models.version(self.spec.name), self.spec.dtype, str(self.dtype(device)), device.type]
+        identity = [self.spec.name, models.version(self.spec.name), self.spec.dtype, str(self.dtype(device)), device.type]
+        if self.tiles > 1:
+            identity.append(f"{self.tiles} tiles")
+        return identity
+
+    @property
+    def tiles(self) -> int:
+        return self.spec.get("tiles", 1)
 
     def dtype(self, device: Any) -> Any:
         from core import models
@@ -78,10 +100,21 @@ class Frozen:
 
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
-        device, vision = models.pick_device(self.cfg.device), self.role == "vlm"
-        model, reader = models.load(self.spec.name, device, self.dtype(device), vision, self.spec.dtype == "4bit")
+        device = models.pick_device(self.cfg.device)
+        vision = self.role == "vlm"
+        in_4_bits = self.spec.dtype == "4bit"
+        model, reader = models.load(self.spec.name, device, self.dtype(device), vision, in_4_bits, self.tiles)
         if self.spec.dtype == "auto":
             packed.pack(model)
         if vision:  # a frame gets about three questions
             return local.LocalVLM(model, reader, 3 * self.cfg.batch, self.cache, self.identity)
         return local.LocalLLM(model, reader, self.cfg.batch)
+
+
+def _with_pixels(chats: list[Chat]) -> list[Chat]:
+    """The path in a last message becomes the image itself, with its `digest`."""
+    seen = {}
+    for path in {chat[-1]["image"] for chat in chats if "image" in chat[-1]}:
+        image = images.read(path)
+        seen[path] = {"image": image, "digest": images.digest(image)}
+    return [[*chat[:-1], chat[-1] | seen.get(chat[-1].get("image"), {})] for chat in chats]

@@ -1,7 +1,7 @@
 """Frozen models in this process. Each answers a batch of chats greedily, with any LoRA adapter off."""
 
-import functools
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,41 +13,79 @@ from torch import Tensor
 
 from core import decode, models
 from core.cache import Cache
+from core.errors import UserError
 from core.records import Chat
 
 
 class LocalLLM:
     def __init__(self, model: Any, tokenizer: Any, batch: int) -> None:
-        self.model, self.tokenizer, self.batch = model, tokenizer, batch
+        self.model = model
+        self.tokenizer = tokenizer
+        self.batch = batch
         self.decoder = decode.Decoder(model, keep=2 * batch) if models.is_plain(model) else None
         ends = model.generation_config.eos_token_id
-        self.ends = sorted({*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None})
+        ends = ends if isinstance(ends, list) else [ends]
+        self.ends = sorted({*ends, tokenizer.eos_token_id} - {None})
         self.exact_length = False  # for benchmarks: every reply runs to max_tokens
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
+        def reply(batch: list[Chat]) -> list[str]:
+            if self.decoder:
+                prefixes, suffixes = self.split(batch, self.decoder)
+                tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length)
+            else:
+                tokens = self.generate(batch, max_tokens)
+            return self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
+
+        return self._in_batches(chats, reply)
+
+    def odds(self, chats: list[Chat]) -> list[float]:
+        """The log-prob that each reply begins with yes, less that of no."""
+        yes = self._spellings("yes")
+        no = self._spellings("no")
+
+        def weigh(batch: list[Chat]) -> list[float]:
+            if self.decoder:
+                logits = self.decoder.first_logits(*self.split(batch, self.decoder)).float()
+            else:
+                inputs = self.inputs(batch).to(self.model.device)
+                options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+                (logits,) = self.model.generate(**inputs, **options, pad_token_id=self.ends[0]).logits
+            return (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).tolist()
+
+        return self._in_batches(chats, weigh)
+
+    def _spellings(self, word: str) -> list[int]:
+        """The last token of each, because some tokenizers make a token of the space."""
+        return sorted({self.encode(space + form)[-1] for space in ("", " ") for form in (word, word.title())})
+
+    def _in_batches(self, chats: list[Chat], work: Callable[[list[Chat]], list[Any]]) -> list[Any]:
+        """Chats of like length go together, to spare padding."""
         order = sorted(range(len(chats)), key=lambda i: sum(len(message["content"]) for message in chats[i]))
-        replies: dict[int, str] = {}
+        results: dict[int, Any] = {}
         with torch.no_grad(), getattr(self.model, "disable_adapter", nullcontext)():
             for start in range(0, len(order), self.batch):
                 rows = order[start : start + self.batch]
-                batch = [chats[i] for i in rows]
-                if self.decoder:
-                    prefixes, suffixes = self.split(batch, self.decoder)
-                    tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length)
-                else:
-                    tokens = self.generate(batch, max_tokens)
-                replies.update(zip(rows, self.tokenizer.batch_decode(tokens, skip_special_tokens=True), strict=True))
-        return [replies[i] for i in range(len(chats))]
+                results.update(zip(rows, work([chats[i] for i in rows]), strict=True))
+        return [results[i] for i in range(len(chats))]
 
     def render(self, chat: Chat) -> str:
+        self._need_template(self.tokenizer)
         try:
             return self.tokenizer.apply_chat_template(
                 chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except jinja2.TemplateError:  # Gemma and early Mistral have no system role
-            if chat[0]["role"] != "system":
+            system, *turns = chat
+            if system["role"] != "system":
                 raise
-            return self.render([chat[1] | {"content": f"{chat[0]['content']}\n\n{chat[1]['content']}"}, *chat[2:]])
+            first = turns[0] | {"content": f"{system['content']}\n\n{turns[0]['content']}"}
+            return self.render([first, *turns[1:]])
+
+    def _need_template(self, reader: Any) -> None:
+        if not reader.chat_template:
+            name = self.model.name_or_path
+            raise UserError(f"'{name}' has no chat template, so it cannot be asked. Name its instruction-tuned twin.")
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
@@ -71,7 +109,7 @@ class LocalLLM:
         output = self.model.generate(
             **inputs,
             max_new_tokens=max_tokens,
-            min_new_tokens=max_tokens * self.exact_length,
+            min_new_tokens=max_tokens if self.exact_length else 0,
             do_sample=False,
             repetition_penalty=1.0,
             eos_token_id=self.ends,
@@ -85,17 +123,21 @@ class LocalVLM(LocalLLM):
 
     def __init__(self, model: Any, processor: Any, batch: int, cache: Cache, identity: Any) -> None:
         super().__init__(model, processor.tokenizer, batch)
-        self.processor, self.cache, self.identity = processor, cache, identity
+        self.processor = processor
+        self.cache = cache
+        self.identity = identity
         processor.tokenizer.padding_side = "left"
         self.image_token = self.tokenizer.convert_ids_to_tokens(model.config.image_token_id)
-        self.after_image = functools.lru_cache(4096)(lambda text: self.cut(Image.new("RGB", (64, 64)), text)[1])
+        self._after_image: dict[str, list[int]] = {}
 
     def render(self, chat: Chat) -> str:
+        self._need_template(self.processor)
         content = [{"type": "image"}, {"type": "text", "text": chat[-1]["content"].replace(self.image_token, "")}]
         return self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
 
     def inputs(self, chats: list[Chat]) -> Any:
-        texts, images = [self.render(chat) for chat in chats], [[chat[-1]["image"]] for chat in chats]
+        texts = [self.render(chat) for chat in chats]
+        images = [[chat[-1]["image"]] for chat in chats]
         has_bos = texts[0].startswith(self.tokenizer.bos_token or "\0")
         inputs = self.processor(
             text=texts, images=images, padding=True, add_special_tokens=not has_bos, return_tensors="pt"
@@ -107,7 +149,15 @@ class LocalVLM(LocalLLM):
         inputs = self.inputs([[{"role": "user", "content": text, "image": image}]])
         tokens = inputs["input_ids"][0].tolist()
         end = len(tokens) - tokens[::-1].index(self.model.config.image_token_id)
-        return tokens[:end], tokens[end:], {name: value for name, value in inputs.items() if name.startswith("pixel")}
+        pixels = {name: value for name, value in inputs.items() if name.startswith("pixel")}
+        return tokens[:end], tokens[end:], pixels
+
+    def after_image(self, text: str) -> list[int]:
+        if len(self._after_image) > 4096:
+            self._after_image.clear()
+        if text not in self._after_image:
+            _, self._after_image[text], _ = self.cut(Image.new("RGB", (64, 64)), text)
+        return self._after_image[text]
 
     def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
         """The prefix is all up to the end of the image."""

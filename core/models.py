@@ -66,9 +66,9 @@ def version(name: str) -> str:
 
 
 def load(
-    name: str, device: torch.device, dtype: torch.dtype, vision: bool = False, in_4_bits: bool = False
+    name: str, device: torch.device, dtype: torch.dtype, vision: bool = False, in_4_bits: bool = False, tiles: int = 1
 ) -> tuple[Any, Any]:
-    """A causal LM and its tokenizer, or a VLM and its processor."""
+    """A causal LM and its tokenizer, or a VLM and its processor, which cuts an image into `tiles` a side."""
     version(name)
     path = os.path.expanduser(name)
     auto: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
@@ -92,9 +92,9 @@ def load(
         raise UserError(f"cannot load '{name}' as a {kind} model ({cause}). Name a model of that kind.") from None
     if vision:
         pixels = reader.image_processor
-        pixels.do_image_splitting = False  # or one frame becomes a thousand tokens
+        pixels.do_image_splitting = tiles > 1  # left to itself, it makes a thousand tokens of one frame
         if tile := getattr(pixels, "max_image_size", None):
-            pixels.size = dict(tile)  # SmolVLM would enlarge the frame for splitting, and then shrink it again
+            pixels.size = {side: length * tiles for side, length in tile.items()}  # SmolVLM's count follows this
     return model.eval().requires_grad_(False), reader
 
 
