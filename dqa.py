@@ -81,7 +81,12 @@ class Settings:
 
 
 def refine(
-    steps: Sequence[Step], llm: LLM, vlm: VLM, settings: Settings | None = None, given: Given | None = None, odds: Odds | None = None
+    steps: Sequence[Step],
+    llm: LLM,
+    vlm: VLM,
+    settings: Settings | None = None,
+    given: Given | None = None,
+    odds: Odds | None = None,
 ) -> list[Step]:
     """Copies of `steps` whose views gain `qa`, `scene` and `dqa`, which says how the LLM's two replies parsed.
 
@@ -258,8 +263,10 @@ def undressed(text: str) -> str:
 
 
 def thing_of(question: str) -> str:
-    """"red mug", of "Do you see a red mug?" or "Is there any red mug in the image?". Of other questions, ""."""
-    match = re.fullmatch(r"(?:Do you see|Is there|Are there) (?:(?:an?|any|the|some) )?(.+?)(?: in the image)?\?", question)
+    """ "red mug", of "Do you see a red mug?" or "Is there any red mug in the image?". Of other questions, ""."""
+    match = re.fullmatch(
+        r"(?:Do you see|Is there|Are there) (?:(?:an?|any|the|some) )?(.+?)(?: in the image)?\?", question
+    )
     return match[1] if match else ""
 
 

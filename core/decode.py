@@ -84,7 +84,9 @@ class Decoder:
         """Of the first token of each reply. [rows, vocabulary]"""
         return self._forward(*self._begin(prefixes, suffixes, max_tokens=0))
 
-    def _begin(self, prefixes: list[Tensor], suffixes: list[list[int]], max_tokens: int) -> tuple[Tensor, Buffer, Tensor]:
+    def _begin(
+        self, prefixes: list[Tensor], suffixes: list[list[int]], max_tokens: int
+    ) -> tuple[Tensor, Buffer, Tensor]:
         """The first arguments of `_forward`. A row's slots hold its prefix, padding, its suffix, and then its reply."""
         head = max(prefix.shape[3] for prefix in prefixes)
         tail = max(map(len, suffixes))

@@ -76,7 +76,13 @@ class Frozen:
         from core import models
 
         device = models.pick_device(self.cfg.device)
-        identity = [self.spec.name, models.version(self.spec.name), self.spec.dtype, str(self.dtype(device)), device.type]
+        identity = [
+            self.spec.name,
+            models.version(self.spec.name),
+            self.spec.dtype,
+            str(self.dtype(device)),
+            device.type,
+        ]
         if self.tiles > 1:
             identity.append(f"{self.tiles} tiles")
         return identity

@@ -60,6 +60,12 @@ def abstracted(question: str, natural: bool = False) -> tuple[str, dict[str, str
     return NOUN.sub(slot, question), names
 
 
+def taught_chat(question: str) -> Chat:
+    """How a taught coder is asked, in its lessons and afterwards. Case and the last mark tell it nothing."""
+    text = " ".join(question.lower().split()).rstrip("?.! ")
+    return [{"role": "system", "content": "Code."}, {"role": "user", "content": text}]
+
+
 def swapped(program: str, words: dict[str, str]) -> str:
     """Only whole string literals change."""
     return re.sub(r"""(["'])(\w+)\1""", lambda m: f"{m[1]}{words.get(m[2], m[2])}{m[1]}", program)

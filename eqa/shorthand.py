@@ -1,0 +1,195 @@
+"""Small functions over the API that compose, so that most questions take one line. The taught coder writes in them.
+
+Like api.py, this file is never imported: its text runs in the sandbox. Wherever an `obj_type` is taken, it may also
+be an id ("shelf 2"), a class ("place", "item" or "openable"), or left out. An event is an action or a sighting.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # api.py has run first
+    from eqa.api import (
+        ActionAPI,
+        SceneObjectAPI,
+        _actions,
+        _images,
+        _name,
+        _used,
+        get_known_objects,
+        get_last_seen,
+        get_relative_position,
+    )
+
+
+# Lists of events, oldest first
+
+
+def did(action_type: str = "", obj_type: str = "") -> list[ActionAPI]:
+    """The actions that worked."""
+    return only(obj_type, [action for action in _actions if action_type in ("", action.action_type)])
+
+
+def sightings(obj_type: str = "") -> list[SceneObjectAPI]:
+    """Every object of every image."""
+    return only(obj_type, [obj for image in _images for obj in image.objects])
+
+
+def seen(obj_type: str = "") -> list[SceneObjectAPI]:
+    """The latest sighting of each object."""
+    return only(obj_type, get_known_objects())
+
+
+def now(obj_type: str = "") -> list[SceneObjectAPI]:
+    """What is in view."""
+    _used.append(_images[-1].timestep)
+    return only(obj_type, _images[-1].objects)
+
+
+def held(obj_type: str = "") -> list[SceneObjectAPI]:
+    """What is in the hand."""
+    handled = [action for action in _actions if action.action_type in ("pick up", "put down")][-1:]
+    if handled and handled[0].timestep == _images[-1].timestep:  # no image shows what came of the last action
+        return only(obj_type, [action.obj for action in handled if action.action_type == "pick up"])
+    return [obj for obj in now(obj_type) if obj.in_hand]
+
+
+def earliest(obj_type: str) -> list[SceneObjectAPI]:
+    """Those in the first image that shows any."""
+    return only(obj_type, _images[sightings(obj_type)[0].timestep].objects)
+
+
+def latest(obj_type: str) -> list[SceneObjectAPI]:
+    """Those in the last image that shows any."""
+    return only(obj_type, _images[sightings(obj_type)[-1].timestep].objects)
+
+
+def inside(obj_type: str) -> list[SceneObjectAPI]:
+    """What was in or on it, when it was last seen."""
+    return latest(obj_type)[0].get_contents()
+
+
+def beside(obj_type: str) -> list[SceneObjectAPI]:
+    """What shared its receptacle, when it was last seen."""
+    obj = latest(obj_type)[0]
+    return without(places([obj])[0].get_contents(), [obj])
+
+
+def side(direction: str) -> list[SceneObjectAPI]:
+    """All that is known to be "left", "right", "front" or "behind"."""
+    return [obj for obj in get_known_objects() if get_relative_position(_images[-1], obj) == direction]
+
+
+# From lists to lists
+
+
+def only(obj_type: str, events: list[Any]) -> list[Any]:
+    """Those of this type."""
+    wanted = _name(obj_type)
+    return [event for event in events if not wanted or wanted in _names_of(_object(event))]
+
+
+def at(obj_type: str, events: list[Any]) -> list[Any]:
+    """Those in, on or at a receptacle of this type."""
+    return [event for event in events if only(obj_type, places([event]))]
+
+
+def after(moments: list[Any], events: list[Any]) -> list[Any]:
+    """Those later than the last of the moments."""
+    moment = moments[-1].timestep
+    return [event for event in events if event.timestep > moment]
+
+
+def before(moments: list[Any], events: list[Any]) -> list[Any]:
+    """Those earlier than the last of the moments."""
+    moment = moments[-1].timestep
+    return [event for event in events if event.timestep < moment]
+
+
+def distinct(events: list[Any]) -> list[SceneObjectAPI]:
+    """Their objects, each once."""
+    return list({_object(event).id: _object(event) for event in events}.values())
+
+
+def both(events: list[Any], others: list[Any]) -> list[SceneObjectAPI]:
+    """The objects that the two have in common."""
+    ids = [obj.id for obj in distinct(others)]
+    return [obj for obj in distinct(events) if obj.id in ids]
+
+
+def without(events: list[Any], others: list[Any]) -> list[SceneObjectAPI]:
+    """The objects that only the first has."""
+    ids = [obj.id for obj in distinct(others)]
+    return [obj for obj in distinct(events) if obj.id not in ids]
+
+
+def places(events: list[Any]) -> list[SceneObjectAPI]:
+    """The receptacles that they were in, on or at, each once."""
+    found = [_place(event) for event in events]
+    return distinct([place for place in found if place])
+
+
+def repeated(events: list[Any]) -> list[SceneObjectAPI]:
+    """The objects that come more than once."""
+    ids = [_object(event).id for event in events]
+    return [obj for obj in distinct(events) if ids.count(obj.id) > 1]
+
+
+def by_distance(events: list[Any], origin: list[Any] | None = None) -> list[SceneObjectAPI]:
+    """Their objects, the nearest first: to the robot, or to the last of `origin`."""
+    x, y, z = _images[-1].agent_position if origin is None else _object(origin[-1]).position
+    others = without(events, origin[-1:] if origin else held())
+    return sorted(others, key=lambda o: (o.position[0] - x) ** 2 + (o.position[1] - y) ** 2 + (o.position[2] - z) ** 2)
+
+
+# From lists to answers
+
+
+def commonest(events: list[Any]) -> SceneObjectAPI:
+    """The object that comes most often."""
+    ids = [_object(event).id for event in events]
+    return max(distinct(events), key=lambda obj: ids.count(obj.id))
+
+
+def kinds(events: list[Any]) -> list[str]:
+    """The types of their objects."""
+    return sorted({obj.obj_type for obj in distinct(events)})
+
+
+def order(events: list[Any], others: list[Any]) -> str:
+    """Whether the first began "before" or "after" the second."""
+    _used.extend([events[0].timestep, others[0].timestep])
+    return "before" if events[0].timestep < others[0].timestep else "after"
+
+
+def direction(obj_type: str) -> str:
+    """Where it is from the robot."""
+    return get_relative_position(_images[-1], latest(obj_type)[0])
+
+
+def state(obj_type: str) -> str:
+    """Looks at its last picture to say "open" or "closed"."""
+    return latest(obj_type)[0].get_object_state(["open", "closed"])
+
+
+def looks(obj_type: str, adjective: str) -> bool:
+    """Looks at its last picture to see whether the adjective fits."""
+    return get_last_seen(obj_type).verify_property(adjective)
+
+
+def _object(event: Any) -> SceneObjectAPI:
+    return event.obj if isinstance(event, ActionAPI) else event
+
+
+def _names_of(obj: SceneObjectAPI) -> list[str]:
+    names = [obj.obj_type, _name(obj.id), "place" if obj.is_receptacle else "item"]
+    if obj.obj_type in ("cabinet", "drawer", "fridge", "microwave", "safe"):
+        names.append("openable")
+    return names
+
+
+def _place(event: Any) -> SceneObjectAPI | None:
+    """What is in the hand has no box to go by, so an action on it is at the nearest receptacle in view."""
+    obj = _object(event)
+    if isinstance(event, ActionAPI) and not obj.box and not obj.is_receptacle:
+        nearby = by_distance(only("place", _images[event.timestep].objects), [obj])
+        return nearby[0] if nearby else None
+    return obj.get_receptacle()
