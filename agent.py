@@ -15,11 +15,10 @@ from typing import Any
 
 import torch
 from PIL import Image
-from safetensors import SafetensorError
 from torch import Tensor
 
 import policy
-from core import adapters, config, images, models, packed
+from core import adapters, config, images, lora, models, packed, records
 from core.config import Config
 from core.errors import UserError
 from core.play import Episode
@@ -70,6 +69,8 @@ class Agent(policy.Policy):
         """The likeliest candidate, and how it came to it. `worked` says whether its last action took effect."""
         if isinstance(candidates, str) or not candidates:
             raise ValueError("give the candidates as a list of one or more actions")
+        if excess := records.too_long(goal, list(candidates)):
+            raise ValueError(f"this step has {excess}")
         if self.history:
             self.history[-1]["worked"] = worked
         picture = images.as_shown(image) if isinstance(image, Image.Image) else images.read(image)
@@ -149,7 +150,7 @@ def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, An
     sees = cfg.perception == "pixels"
     name = cfg.vlm.name if sees else spec.name
     device = models.pick_device(cfg.device)
-    dtype = models.pick_dtype(spec.dtype, device, trained=True)
+    dtype = models.pick_dtype(spec.dtype, device, trained=True, model=name)
     model, tokenizer = models.load(name, device, dtype, vision=sees, in_4_bits=spec.dtype == "4bit")
     if trained and spec.checkpointing:
         model.activation_checkpointing_enable()
@@ -158,19 +159,29 @@ def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, An
             layer.support_avx512bf16_for_cpu = False  # bitsandbytes' fast 4-bit CPU kernel passes no gradient back
 
     torch.manual_seed(cfg.seed)
-    try:
-        if folder:
-            model = policy.load_lora(model, folder, trainable=trained)
-        else:
-            options = {"exclude_modules": r".*\.(vis(ion|ual)\w*|connector)\..*"} if sees else {}
-            model = policy.add_lora(model, spec.lora_rank, spec.lora_alpha, spec.lora_targets, **options)
-    except (ValueError, RuntimeError, SafetensorError) as error:
-        fix = f"Check that {folder} is whole, and made for it" if folder else "Set policy.lora_targets to its layers"
-        raise UserError(f"cannot put LoRA on {name} ({str(error)[:160]}). {fix}.") from None
+    model = lora.load(model, folder, trainable=trained) if folder else with_new_lora(model, cfg)
 
-    if spec.dtype == "auto":
+    if spec.dtype == "auto" and lora.is_plain(model):
         needs_lora_off = name == cfg.reasoner.name or spec.scoring == "relative"
         if not trained and dtype == torch.float32 and not needs_lora_off:
             model = model.merge_and_unload()
         packed.pack(model, trained)
     return model.eval(), tokenizer
+
+
+def with_new_lora(model: Any, cfg: Config) -> Any:
+    """peft is content if any one target is found. The default ones are for many models, so may be absent."""
+    spec = cfg.policy
+    layers = [f".{name}" for name, _ in model.named_modules()]
+    absent = [target for target in spec.lora_targets if not any(layer.endswith(f".{target}") for layer in layers)]
+    mistyped = [target for target in absent if target not in config.load()[0].policy.lora_targets]
+    options = {"exclude_modules": r".*\.(vis(ion|ual)\w*|connector)\..*"} if cfg.perception == "pixels" else {}
+    try:
+        if mistyped:
+            raise ValueError(f"it has no layer called {' or '.join(mistyped)}")
+        return policy.add_lora(model, spec.lora_rank, spec.lora_alpha, spec.lora_targets, **options)
+    except (ValueError, RuntimeError) as error:
+        cause = str(error)[:160]
+        raise UserError(
+            f"cannot put LoRA on {model.name_or_path} ({cause}). Set policy.lora_targets to its layers."
+        ) from None

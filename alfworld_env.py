@@ -165,7 +165,13 @@ class AlfWorld:
             return action if action in self._candidates() else None
         commands = {new_wording(command): command for command in self.engine.admissible}
         by_turning = self.advice.replace("go to", "examine")
-        return commands.get(self.advice) or commands.get(by_turning)
+        command = commands.get(self.advice) or commands.get(by_turning)
+        return None if command in self.failed else command  # THOR lists commands that then fail, and would again
+
+    def close(self) -> None:
+        """End any Unity process. The next game starts another."""
+        if self.view == "thor":
+            self.engine.close()
 
     def _ask_teacher(self, last_command: str, shut: bool, visible: list[str]) -> None:
         self.advice = self.teacher.advise(last_command, facing=self.facing, shut=shut, visible=visible, held=self.held)
@@ -177,6 +183,9 @@ class AlfWorld:
         if not self.open:
             return list(self.engine.admissible)
         in_goal = [word for word in self.engine.goal.split() if word in OBJECTS]
+        in_template = [name for name in (self.task.object.lower(), self.task.target.lower()) if name in OBJECTS]
+        if not set(in_template) <= set(in_goal):  # a freely worded goal gets what its template would
+            in_goal = in_template
 
         actions = [f"go to {name}" for name in self.receptacles if name != self.facing]
         if type_of(self.facing) in OPENABLE:

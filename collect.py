@@ -29,12 +29,16 @@ def played(envs: Sequence[Any], tasks: Iterable[str], act: play.Act, frames: Pat
 
 def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep: Callable[[Any], bool]) -> None:
     """Play, resumably, and write the steps of the games to `keep`."""
-    shards = Shards(target)
+    shards = Shards(target, again=lambda game: game.get("error") and not target.exists())
+    crashes = []
     todo = {task: number for number, task in shards.todo(tasks)}
     with progress(target.stem, len(tasks), "game", len(shards.done)) as bar:
         for episode in played(envs, todo, act, target.parent / "frames"):
             steps = [records.relative(step, target.parent) for step in episode.steps]
-            shards.add(todo[episode.task], {"won": episode.won, "steps": steps})
+            shards.add(todo[episode.task], {"won": episode.won, "steps": steps, "error": episode.error})
+            if episode.error:
+                crashes.append(episode.error)
+                play.check_crashes(crashes, len(tasks))
             bar.update(WORLD)
 
     def write() -> None:
@@ -95,6 +99,7 @@ def main(run: Run | None = None) -> None:
         return
     envs = make_envs(cfg, len(tasks), env) if getattr(env, "threaded", False) else [env]
     record(envs, tasks, play.expert, target, keep=lambda game: game["won"])
+    play.close(envs)
 
 
 if __name__ == "__main__":

@@ -66,4 +66,6 @@ ppo:
 
 presets:                # --preset NAME lays its file over all this
   quick: null
+  pictures: configs/pictures.yaml
+  photos: configs/photos.yaml
   paper: configs/paper.yaml

@@ -23,7 +23,12 @@ from make_env import make_env, make_envs
 
 __all__ = ["choose_adapter", "load_policy", "main", "play_split", "random_agent", "show", "write"]
 
-STAGE = Stage("evaluate", settings=(*GAMES, *SCENES, *POLICY, "seed", "eval"), outputs=("metrics.json",))
+STAGE = Stage(
+    "evaluate",
+    settings=(*GAMES, *SCENES, *POLICY, "seed", "eval"),
+    outputs=("metrics.json",),
+    beside=("episodes.jsonl", "steps.jsonl", "report.html", "leaderboard.json"),
+)
 
 
 def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards) -> dict[str, Any]:
@@ -41,6 +46,7 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
     games = play.Games(envs, todo, run.folder / "frames")
     seconds = 0.0
     decisions = 0
+    crashes = []
     with progress(run.args.agent, len(tasks), "game", len(shards.done)) as bar:
         while games.refill():
             start = time.perf_counter()
@@ -48,12 +54,18 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
             seconds += time.perf_counter() - start
             decisions += len(actions)
             if agent:  # its games advance together, so minutes can pass before one ends
-                bar.set_postfix(steps=decisions)
+                most_steps = len(todo) * getattr(env, "max_steps", 50)
+                minutes = seconds / max(decisions, 1) * max(most_steps - decisions, 0) / 60
+                bar.set_postfix_str(f"{decisions} steps; {minutes:.0f} min more if every game runs out of steps")
 
             for episode in games.step(actions):
                 steps = [records.relative(step, run.folder) for step in episode.steps]
                 shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": steps})
                 bar.update(WORLD)
+                if episode.error:
+                    crashes.append(episode.error)
+                    play.check_crashes(crashes, len(tasks))
+    play.close(envs)
 
     if not (agent and decisions):
         return {}
@@ -104,8 +116,22 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
             f"{adapter} was trained otherwise: {'; '.join(mismatch)}. "
             "Drop those settings, or add eval.allow_mismatch=true to score it anyway."
         )
-    weights = fingerprint([adapter / adapters.WEIGHTS])
-    return adapter, {"adapter": str(adapter), "weights": weights, "mismatch": mismatch}
+    about = {"adapter": str(adapter), "weights": fingerprint([adapters.weights_in(adapter)]), "mismatch": mismatch}
+    if half_done := unfinished(run, adapter.parent if run.args.adapter else run.home):
+        about["unfinished"] = half_done
+    return adapter, about
+
+
+def unfinished(run: Run, folder: Path) -> str:
+    """Which trainer has stopped part of the way in this folder, if any."""
+    if (folder / "bc_state.pt").exists():
+        return f"train_bc.py has not finished in {folder}"
+    if (folder / "ppo_state.pt").exists() and (folder / "ppo_log.jsonl").exists():
+        wanted = run.recorded(folder)["stages"].get("ppo", {}).get("settings", {}).get("ppo.updates", 0)
+        rollouts = (folder / "ppo_log.jsonl").read_bytes().count(b"\n")
+        if rollouts <= wanted:
+            return f"train_ppo.py has made {rollouts} of its {wanted} updates in {folder}, and has not finished"
+    return ""
 
 
 def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], about: dict[str, Any]) -> None:
@@ -141,7 +167,11 @@ def show(out: Path) -> None:
     for name in first_episode.get("measures", ()):
         say(f"{name:>20} {metrics[name]:.4f}")
     if metrics["errors"]:
-        say(f"{metrics['errors']} games raised an error and count as lost; see {out / 'episodes.jsonl'}")
+        others = stats.share(metrics["wins"] or 0, metrics["episodes"] - metrics["errors"])
+        say(
+            f"{metrics['errors']} games crashed and count as lost; see {out / 'episodes.jsonl'}. Without them: {others}"
+        )
+        say("The same command plays them again.")
     say(f"Report: {(out / 'report.html').absolute()}")
 
 
@@ -185,28 +215,26 @@ def main(run: Run | None = None) -> None:
         write(run, env, lambda: iter(games), about | {"trajectories": str(file)})
     else:
         announce(cfg, env, len(tasks), about)
-    if not (run.folder / "metrics.json").exists():
+    if not (run.folder / "metrics.json").exists() or (run.folder / "metrics.json.parts").exists():
         agent = load_policy(cfg, adapter) if kind == "policy" else None
-        shards = Shards(run.folder / "metrics.json")
+        shards = Shards(run.folder / "metrics.json", again=lambda game: "error" in game["outcome"])
         about |= play_split(run, env, tasks, agent, shards)
         shards.finish(lambda: write(run, env, shards.results, about))
     show(run.folder)
 
 
 def announce(cfg: Config, env: Any, games: int, about: dict[str, Any]) -> None:
-    """Say what will play, and for how long."""
+    """Say what will play."""
     if about["agent"] != "policy":
-        say(f"Expect at most {games // WORLD // 50 + 1} min.")
         return
     from core import estimate
 
     say(f"adapter: {about['adapter']}")
     for line in about.get("mismatch", []):
         say(f"mismatch: {line}")
-    steps: float = games * getattr(env, "max_steps", 50)
-    if about["adapter"] != "none":
-        steps /= 2  # a trained policy ends many games early
-    estimate.announce(cfg, games, perceived=steps / 2 if play.has_images(env) else 0, scored=steps)
+    if "unfinished" in about:
+        say(f"warning: {about['unfinished']}. Run it again to go on.")
+    estimate.announce(cfg, perceived=play.has_images(env))
 
 
 if __name__ == "__main__":

@@ -83,6 +83,7 @@ STAGE = Stage("perceive", SEEING, outputs=("described.jsonl", "scenes.jsonl", "b
 def begin(run: Run, stage: Stage, source: Path, needs: Sequence[str]) -> tuple[int, int]:
     """Read all of `source`, so that a bad line shows now and not after hours. Returns its steps and pictures."""
     run.follow(source.name)
+    run.reads = source
     run.resume(stage)
     total = 0
     pictures = 0
@@ -95,6 +96,8 @@ def begin(run: Run, stage: Stage, source: Path, needs: Sequence[str]) -> tuple[i
     if not total:
         raise UserError(f"{source} has no steps. Give a JSONL file with one on each line.")
     files = records.image_files(source) if run.on_images else [source]
+    if source.is_dir() and (others := sorted(file.name for file in {*source.glob("[!.]*")} - {*files})):
+        say(f"Left out, as not images: {', '.join(others[:5])}{f' and {len(others) - 5} more' * (len(others) > 5)}")
     run.begin(stage, input=fingerprint(files), goal=run.args.goal)
     return total, pictures
 

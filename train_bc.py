@@ -171,7 +171,8 @@ def main(run: Any = None) -> None:
     cfg = run.cfg
     target = run.folder / "bc"
     saved_state = run.folder / "bc_state.pt"
-    stage = Stage("bc", settings=(*POLICY, "seed", "bc"), outputs=("bc", "round*.jsonl", "ppo"))
+    outputs = ("bc", "round*.jsonl", "ppo")
+    stage = Stage("bc", settings=(*POLICY, "seed", "bc"), outputs=outputs, beside=("bc_log.jsonl", "bc_state.pt"))
     if target.exists() and not saved_state.exists() and not (run.folder / "ppo").exists():
         stage = replace(stage, grows="bc.epochs")
     run.follow("scenes.jsonl")
@@ -193,9 +194,16 @@ def main(run: Any = None) -> None:
     agent = Agent.load(cfg, target if epochs_done else None, trained=True)
     packed.fuse_lora(agent.model)
     settings = cfg.bc.fill(Settings, seed=cfg.seed)
-    data = list(examples(records.read(source, NEEDS), agent, settings.repeats, settings.last_repeats))
+    steps = records.in_order(records.read(source, NEEDS), source)
+    if unlabelled := sum(step.get("expert", "") is None for step in steps):
+        say(
+            f'warning: {unlabelled} of the {len(steps)} steps have "expert": null, so they are only history. '
+            "To teach a step's action, leave that key out."
+        )
+    data = list(examples(steps, agent, settings.repeats, settings.last_repeats))
+    del steps
     if not data:
-        raise UserError(f"{source} has no steps. Give the scenes.jsonl that dqa.py wrote.")
+        raise UserError(f"{source} has no steps to learn from. Give the scenes.jsonl that dqa.py wrote.")
     optimizer = torch.optim.AdamW(policy.lora_parameters(agent.model), lr=settings.lr)
     checkpoint = Checkpoint(run.folder, "bc", optimizer, board=cfg.tensorboard, keep_log=bool(epochs_done))
     if epochs_done and not checkpoint.counters:
@@ -240,7 +248,7 @@ def main(run: Any = None) -> None:
 
 
 def make_scenes(run: Any) -> None:
-    """Say how long all will take, and run the earlier stages whose files are missing."""
+    """Say what it will train on, and run the earlier stages whose files are missing."""
     import collect
     from core import estimate, play, records
     from core.run import say
@@ -251,27 +259,15 @@ def make_scenes(run: Any) -> None:
     if collect in missing:
         env = make_env(cfg)
         games = len(play.sample(env, "train", cfg.collect.games, cfg.data_seed))
-        steps = games * estimate.STEPS_PER_GAME
         has_images = play.has_images(env)
         say(f"train_bc: on {games} of the {play.source(env, 'train')}")
     else:
         source = run.source("scenes.jsonl", "described.jsonl", "demos.jsonl")
         pictured = Counter("image" in step["views"][0] for step in records.read(source, () if missing else NEEDS))
-        games = 0
-        steps = pictured.total()
         has_images = pictured[True] > 0
-        say(f"train_bc: on the {steps} steps of {source}")
+        say(f"train_bc: on the {pictured.total()} steps of {source}")
 
-    in_rounds = cfg.bc.rounds * cfg.bc.round_games * estimate.STEPS_PER_GAME
-    to_perceive = steps + in_rounds if missing else in_rounds
-    with_repeats = steps * (0.7 + 0.2 * cfg.bc.repeats + 0.1 * cfg.bc.last_repeats)
-    estimate.announce(
-        cfg,
-        games=games,
-        perceived=to_perceive if has_images else 0,
-        scored=in_rounds,
-        trained=with_repeats * cfg.bc.epochs + 2 * in_rounds,
-    )
+    estimate.announce(cfg, perceived=has_images and bool(missing or cfg.bc.rounds))
     if missing:
         say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")
     for stage in missing:

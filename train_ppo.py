@@ -556,6 +556,8 @@ def main(run: Any = None) -> None:
     settings = cfg.ppo.fill(Settings, seed=cfg.seed)
     state = TrainState(agent.model, settings)
     checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
+    if checkpoint.counters.get("best") and not adapters.weights_in(target).exists():
+        raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
     best = restore(state, checkpoint, settings)
 
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
@@ -592,7 +594,8 @@ def begin(run: Any) -> tuple[Path | None, list[Any]]:
     from make_env import make_envs
 
     cfg = run.cfg
-    stage = Stage("ppo", settings=(*GAMES, *SCENES, *POLICY, "seed", "ppo"), outputs=("ppo",), grows="ppo.updates")
+    shaped_by = (*GAMES, *SCENES, *POLICY, "seed", "ppo")
+    stage = Stage("ppo", shaped_by, outputs=("ppo",), grows="ppo.updates", beside=("ppo_log.jsonl", "ppo_state.pt"))
     run.follow("scenes.jsonl", free=("alfworld.max_steps", "r2r.max_steps"))
     if cfg.ppo.init == "none" and "policy.scoring" not in run.given:
         cfg["policy.scoring"] = "relative"  # or a new adapter would never explore
@@ -608,12 +611,8 @@ def begin(run: Any) -> tuple[Path | None, list[Any]]:
     tasks = sample(envs[0], "train", None, cfg.data_seed)
     say(f"train_ppo: from {start or 'a new adapter'}, on the {source(envs[0], 'train')}")
 
-    validations = ppo.updates // ppo.validate_every + 1 if ppo.validate_every else 0
-    games = (ppo.updates + 1) * ppo.episodes + validations * ppo.validation_games
-    steps = games * (ppo.max_steps or getattr(envs[0], "max_steps", 50)) / 2
-    perceived = steps / 2 if has_images(envs[0]) else 0
-    estimate.announce(cfg, games=games // ppo.plays, perceived=perceived, scored=steps, trained=ppo.epochs * steps / 2)
-    run.begin(stage, games=fingerprint(tasks), start=start and fingerprint([start / adapters.WEIGHTS]))
+    estimate.announce(cfg, perceived=has_images(envs[0]))
+    run.begin(stage, games=fingerprint(tasks), start=start and fingerprint([adapters.weights_in(start)]))
     return start, envs
 
 
@@ -640,8 +639,7 @@ def logged(report: Report, env: Any) -> dict[str, Any]:
     """A line of ppo_log.jsonl."""
     import dqa
     from core import stats
-    from core.errors import UserError
-    from core.play import task_type
+    from core.play import check_crashes, task_type
 
     def outcomes(games: list[Game]) -> list[dict[str, Any]]:
         rows = []
@@ -650,10 +648,12 @@ def logged(report: Report, env: Any) -> dict[str, Any]:
             rows.append(row | game.seen.get("outcome", {}))
         return rows
 
-    if not any(game.steps for game in report.games):
-        raise UserError(f"no game could be played ({report.games[0].seen.get('crash')}). Mend the environment.")
+    for games in (report.games, report.validation or []):  # by task, since one bad task is played several times
+        crashes = {game.task: game.seen["crash"] for game in games if "crash" in game.seen}
+        check_crashes(list(crashes.values()), len({game.task for game in games}))
     played = outcomes(report.games)
     row = {"update": report.update} | stats.summary(played) | {"per_task": stats.by_type(played)}
+    row["errors"] = sum("crash" in game.seen for game in report.games)
     row["dqa"] = dqa.tally(step for game in report.games for step in game.steps)
     if report.validation:
         validated = outcomes(report.validation)

@@ -1,4 +1,4 @@
-"""Seconds per step, and the peak memory of a PPO update, with the paper's two models at full size.
+"""Will `--preset paper` run on this GPU? It checks the scorer and PPO's first ratio, and prints time and memory.
 
 Idefics2-8B and Mistral-7B are built from their dimensions with random weights, so nothing is
 downloaded, and every reply runs to a fixed length. `--toy` runs the same code on tiny models.
@@ -21,6 +21,7 @@ from agent import Agent
 from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
 from benchmarks.perception import LENGTHS, at_fixed_lengths
+from checks.models import scoring
 from core import config, local, models
 from core.cache import Cache
 
@@ -69,6 +70,9 @@ def main() -> None:
     )
     hardware()
     agent = build(cfg, toy)
+    is_exact, finding = scoring(agent)
+    print(finding)
+    agree(is_exact, "the scorer and a plain pass")
     games = 4 if toy else 32
     settings = cfg.ppo.fill(train_ppo.Settings, value_warmup=0)
     state = train_ppo.TrainState(agent.model, settings)
@@ -90,6 +94,7 @@ def main() -> None:
         together, samples = timed(lambda: step(frames[4:]))
     rollout = [train_ppo.Game("", None, {}, [{"reward": 1.0}], samples)]
     seconds, log = timed(lambda: train_ppo.learn(agent, state, rollout, settings))
+    print(f"first ratio: within {log['first_ratio_error']:.1e} of 1")
     agree(log["first_ratio_error"] < 1e-3, "the log-probs in rollout and update")
 
     print(f"{'toy' if toy else 'full-size'} models; the update took {seconds:.1f} s; the targets are for an H100")

@@ -3,25 +3,19 @@
 python conformance.py --env my_env.py:MyEnv
 """
 
-import json
-import math
-import numbers
 import random
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image
 
 from core import images
+from core.contract import KEYS, faults_of, is_distinct_text, is_over, is_text
 from core.errors import UserError
-from core.records import MAX_CANDIDATES
 from core.run import Run, say
 from make_env import make_env
 
 __all__ = ["KEYS", "MAX_STEPS", "faults_of", "is_over", "is_text", "main", "problems", "walk"]
 
-KEYS = ("goal", "views", "candidates", "reward", "won", "timed_out")
 MAX_STEPS = 1000
 
 
@@ -32,63 +26,6 @@ class _Met(NamedTuple):
     candidates: list[str]
     pictures: list[Any]
     won: bool
-
-
-def is_text(items: Any) -> bool:
-    if not isinstance(items, list | tuple):
-        return False
-    return all(isinstance(item, str) and item.strip() for item in items)
-
-
-def _is_distinct_text(items: Any) -> bool:
-    return is_text(items) and len(set(items)) == len(items)
-
-
-def _is_list_of_dicts(items: Any) -> bool:
-    return isinstance(items, list | tuple) and all(isinstance(item, dict) for item in items)
-
-
-def _shows_something(view: dict[str, Any]) -> bool:
-    if "image" in view:
-        return isinstance(view["image"], Image.Image | str | Path)
-    return "description" in view
-
-
-def is_over(seen: dict[str, Any]) -> bool:
-    return bool(seen["won"] or seen["timed_out"] or seen.get("lost"))
-
-
-def faults_of(seen: Any) -> Iterator[str]:
-    present = seen if isinstance(seen, dict) else {}
-    missing = [key for key in KEYS if key not in present]
-    if missing:
-        yield f"an observation lacks {', '.join(missing)}. Return a dict with {', '.join(KEYS)}"
-        return
-
-    if not is_text([seen["goal"]]):
-        yield "the goal is not text"
-
-    views = seen["views"]
-    if not views or not _is_list_of_dicts(views):
-        yield 'views is not a list such as [{"name": "front", "image": ...}]'
-    elif not all(_shows_something(view) for view in views):
-        yield "a view has no PIL image, path or description. Turn an array into an image with PIL.Image.fromarray"
-
-    candidates = seen["candidates"]
-    if not _is_distinct_text(candidates) or len(candidates) > MAX_CANDIDATES:
-        yield f"candidates is not a list of distinct texts, {MAX_CANDIDATES} at most"
-    elif not candidates and not is_over(seen):
-        yield "there are no candidates, but the episode is not won, lost or timed_out"
-
-    reward = seen["reward"]
-    if not (isinstance(reward, numbers.Real) and math.isfinite(reward)):
-        yield "the reward is not a finite number"
-
-    try:
-        for key in ("truth", "outcome"):
-            json.dumps(seen.get(key, {}) | {})  # the `|` fails for what is not a dict
-    except (TypeError, ValueError):
-        yield "truth or outcome is not a dict that JSON can hold"
 
 
 def _picture(view: dict[str, Any]) -> Any:
@@ -142,7 +79,7 @@ def problems(env: Any, other: Any) -> list[str]:
     faults: list[str] = []
     try:
         tasks = list(env.tasks("train"))
-        if not tasks or not _is_distinct_text(tasks):
+        if not tasks or not is_distinct_text(tasks):
             return ['tasks("train") is not a list of distinct texts']
         if tasks != list(other.tasks("train")):
             faults.append("tasks() gives another order each time. Sort them")

@@ -21,6 +21,7 @@ served:
   concurrency: 8        # requests in flight
   timeout: 120.0        # seconds for one request
   retries: 3
+  thinking: 4096        # further tokens for a model that spends all its own on thoughts
 
 policy:
   checkpointing: false  # recompute activations in the backward pass: less memory, a third more time

@@ -57,7 +57,7 @@ ppo:
   value_moves_policy: true
   validation_games: 0
 coder: {name: google/gemma-7b-it}
-stream: {examples: 12, repairs: 0, reuse: false, tokens: 256}
+stream: {taught: null, ground: false, examples: 12, repairs: 0, reuse: false, tokens: 256}
 quest: {steps: 1000}
 envs:
   eqa:

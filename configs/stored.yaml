@@ -18,6 +18,9 @@ settings:
   ppo.value_moves_policy: true
   ppo.validation_games: 0
   ppo.validate_every: 0
+  stream.taught: null
+  stream.ground: false
+  quest.one_moment: false
 
 # For a stage whose entry in run.json has no `outputs`.
 outputs:

@@ -18,9 +18,14 @@ WEIGHTS = "adapter_model.safetensors"
 CARD = "prism.json"
 
 
+def weights_in(folder: Path) -> Path:
+    """peft also writes a .bin."""
+    return folder / WEIGHTS if (folder / WEIGHTS).is_file() else folder / "adapter_model.bin"
+
+
 def card(folder: Path) -> dict[str, Any]:
     """The settings that an adapter was trained with. Of one from elsewhere, only the base model is known."""
-    if not (folder / WEIGHTS).is_file() or not (folder / "adapter_config.json").is_file():
+    if not weights_in(folder).is_file() or not (folder / "adapter_config.json").is_file():
         raise UserError(f"there is no adapter in {folder}. Train one with `python train_bc.py`, or name its folder.")
     base = records.read_json(folder / "adapter_config.json").get("base_model_name_or_path")
     if settings := records.read_json(folder / CARD).get("settings"):
@@ -44,7 +49,7 @@ def checkpointed(model: Any) -> Iterator[None]:
 def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
     """A standard peft folder, and a card. A new folder appears whole; an old one is replaced file by file."""
     scratch = folder.with_name(f".{folder.name}.tmp")
-    model.save_pretrained(scratch, save_embedding_layers=False)
+    model.save_pretrained(scratch, save_embedding_layers=getattr(model, "carries_embeddings", False))
     (scratch / "README.md").unlink(missing_ok=True)  # peft's blank form
     settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", "r2r.views", "r2r.turn", "r2r.fov")
     records.write_json(scratch / CARD, {"format": FORMAT, "env": cfg.env, **facts, "settings": settings})

@@ -29,19 +29,28 @@ class Cache:
             self.db.execute("PRAGMA synchronous=NORMAL")
             self.db.execute("CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, value BLOB NOT NULL)")
         except (OSError, sqlite3.DatabaseError) as error:
-            raise UserError(f"cannot use the cache {self.path} ({error}). Delete it, or set cache=FOLDER.") from None
+            raise self._unusable(error) from None
 
-    def fetch(self, keys: Sequence[Any], compute: Callable[[list[int]], Sequence[Any]]) -> list[Any]:
+    def _unusable(self, error: Exception) -> UserError:
+        fix = "Free some space" if "full" in str(error) else "Delete it, or set cache=FOLDER"
+        return UserError(f"cannot use the cache {self.path} ({error}). {fix}.")
+
+    def fetch(self, keys: Sequence[Any], compute: Callable[[list[int]], Sequence[Any]], void: Any = None) -> list[Any]:
         """The text or bytes under each JSON-able key. `compute` gets the index of each distinct key that is missing.
 
-        Where it returns None, nothing is stored.
+        Where it returns None, nothing is stored. A stored value that equals `void` counts as missing.
         """
         hashes = [hashlib.sha256(json.dumps(key, sort_keys=True).encode()).digest() for key in keys]
-        values = {h: row[0] for h in hashes for row in self.db.execute("SELECT value FROM outputs WHERE key=?", [h])}
-        missing = {h: i for i, h in enumerate(hashes) if h not in values}
-        if missing:
-            new = dict(zip(missing, compute(list(missing.values())), strict=True))
-            with self.db:
-                self.db.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?)", new.items())  # NULL is ignored
-            values |= new
+        try:
+            rows = {h: row[0] for h in hashes for row in self.db.execute("SELECT value FROM outputs WHERE key=?", [h])}
+            values = {h: value for h, value in rows.items() if value != void}
+            missing = {h: i for i, h in enumerate(hashes) if h not in values}
+            if missing:
+                new = dict(zip(missing, compute(list(missing.values())), strict=True))
+                with self.db:
+                    known = [pair for pair in new.items() if pair[1] is not None]
+                    self.db.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?)", known)
+                values |= new
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from None
         return [values[h] for h in hashes]

@@ -1,5 +1,6 @@
 """A trainer's log and checkpoint, kept in step: on resuming, the log goes back to the checkpoint."""
 
+import pickle
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,17 @@ class Checkpoint:
         self.counters: dict[str, Any] = {}
         logged = None if keep_log else 0
         if self.path.exists():
-            state = torch.load(self.path, map_location="cpu", weights_only=True)
-            for parameter, value in zip(self.parameters, state["parameters"], strict=True):
-                parameter.data.copy_(value)
-            optimizer.load_state_dict(state["optimizer"])
-            self.counters = state["counters"]
-            logged = state["logged"]
+            try:
+                state = torch.load(self.path, map_location="cpu", weights_only=True)
+                for parameter, value in zip(self.parameters, state["parameters"], strict=True):
+                    parameter.data.copy_(value)
+                optimizer.load_state_dict(state["optimizer"])
+                self.counters = state["counters"]
+                logged = state["logged"]
+            except (RuntimeError, ValueError, LookupError, OSError, EOFError, pickle.UnpicklingError):
+                raise UserError(
+                    f"{self.path} is damaged. Restore it, or delete it to train this stage from its start."
+                ) from None
         self.lines = 0
         self.board = None
         if RANK == 0:

@@ -48,7 +48,7 @@ CHOICES = {
     **dict.fromkeys(
         ("vlm.dtype", "reasoner.dtype", "policy.dtype", "coder.dtype"), ("auto", "float32", "bfloat16", "4bit")
     ),
-    "eqa.wording": ("question", "practice", "reworded"),
+    "eqa.wording": ("question", "practice", "reworded", "exam"),
     "bc.schedule": ("one_cycle", "constant"),
     "policy.scoring": ("sum", "relative"),
     "ppo.advantage": ("critic", "episode", "state"),
@@ -68,7 +68,7 @@ SLOTS = {
     "policy.prompt": ("goal", "history", "scene", "tally"),
 }
 # Besides these, a key may be null, or zero, if its default is.
-MAY_BE_NULL = ("cache", "collect.games")
+MAY_BE_NULL = ("cache", "collect.games", "stream.taught")
 MAY_BE_ZERO = (
     "served.retries",
     "policy.history",
@@ -85,6 +85,11 @@ ABOVE_ZERO = (
     *("bc.lr", "bc.round_lr", "bc.max_grad_norm"),
     *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain"),
     *("served.timeout", "alfworld.thor_timeout", "sandbox.seconds", "r2r.fov"),
+)
+# Whoever sets one of these means the prompted coder.
+PROMPTED = (
+    *("coder.name", "coder.dtype", "coder.url", "eqa.own_examples"),
+    *(f"stream.{key}" for key in ("system", "prompt", "repair_prompt", "tokens", "examples", "repairs", "reuse")),
 )
 AT_MOST = {"ppo.gamma": 1, "ppo.gae_lambda": 1, "ppo.certain": 1, "vlm.tiles": 8}
 
@@ -119,14 +124,14 @@ def load(
 ) -> tuple[Config, set[str]]:
     """The resolved config, and the keys that the user or the preset set. `part` stands in for `env` in envs.yaml."""
     defaults = _defaults()
-    files = _ours("config.yaml")["presets"]
-    if preset not in files:
-        raise UserError(f"there is no preset '{preset}'. Use {' or '.join(files)}.")
-    in_preset = _ours(files[preset]) if files[preset] else {}
-    by_user = typed(file, overrides)
+    in_preset = _preset(preset, file)
+    by_user = typed(file, overrides, part)
     env = part or str(by_user.get("env", defaults["env"]))
     for_env_in_preset = in_preset.pop("envs", {}).get(env, {})
     given = _flatten(in_preset) | _flatten(for_env_in_preset) | by_user
+
+    if any(key in given for key in PROMPTED):
+        given.setdefault("stream.taught", None)
 
     changed = _flatten(_ours("configs/envs.yaml").get(env, {})) | given
     cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
@@ -136,19 +141,46 @@ def load(
     return cfg, set(given)
 
 
-def typed(file: str | None, overrides: Iterable[str]) -> dict[str, Any]:
-    """What the user set, in a file and on the command line. The values are not yet checked."""
+def _preset(name: str, file: str | None) -> dict[str, Any]:
+    """The user's file may have `presets` too. Each is null, its settings, or a file of them."""
+    path = Path(file).expanduser() if file else ROOT / "config.yaml"
+    presets = _ours("config.yaml")["presets"] | _section(_read(path) if file else {}, "presets", path)
+    if name not in presets:
+        raise UserError(f"there is no preset '{name}'. Use {' or '.join(presets)}.")
+    if not isinstance(presets[name], str):
+        return _section(presets, name, path)
+    beside = path.parent / presets[name]
+    return _read(beside) if file and beside.exists() else _ours(presets[name])
+
+
+def _section(tree: dict[str, Any], name: str, path: Path) -> dict[str, Any]:
+    section = tree.get(name) or {}
+    if not isinstance(section, dict):
+        raise UserError(f"in {path}, {name} is {section!r:.40}. Give it `key: value` lines.")
+    return section
+
+
+def typed(file: str | None, overrides: Iterable[str], part: str = "") -> dict[str, Any]:
+    """What the user set, in a file and on the command line. The values are not yet checked.
+
+    A file with `presets` is taken for a copy of config.yaml, and sets only what was changed in it.
+    """
     defaults = _defaults()
+    path = Path(file or "").expanduser()
+    tree = _read(path) if file else {}
+    in_file = _flatten({key: value for key, value in tree.items() if key not in ("presets", "envs")})
+    if "presets" in tree:
+        in_file = {key: value for key, value in in_file.items() if key not in defaults or value != defaults[key]}
+
     given: dict[str, Any] = {}
-    if file:
-        tree = _read(Path(file).expanduser())
-        given = _flatten({key: value for key, value in tree.items() if key not in ("presets", "envs")})
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise UserError(f"'{override}' is neither an option nor a setting. Write a setting as key=value.")
         is_text = isinstance(defaults.get(key), str) and not (key in MAY_BE_NULL and text == "null")
         given[key] = text if is_text else _parse(text, f"the value of {key}")
+    env = part or str((defaults | in_file | given)["env"])
+    given = in_file | _flatten(_section(_section(tree, "envs", path), env, path)) | given
     for key in [key for key in given if key.startswith("env_args.")]:
         given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
     return given

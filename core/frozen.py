@@ -3,6 +3,7 @@
 Weights are loaded at the first reply that the cache lacks, so a repeated run loads none.
 """
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,8 @@ from core.cache import Cache
 from core.config import Config
 from core.errors import UserError
 from core.records import Chat
+
+THOUGHTS = re.compile(r"\A.*</think>\s*|<think>.*", re.DOTALL)  # a template may open them, and the limit cut them off
 
 
 class Frozen:
@@ -33,12 +36,14 @@ class Frozen:
             return list(replies)
 
         replies = self._cached(chats, max_tokens, compute)
-        self.answered |= any(reply is not None for reply in replies)
+        texts = [THOUGHTS.sub("", reply or "") for reply in replies]
+        self.answered |= any(text or reply == "" for text, reply in zip(texts, replies, strict=True))
         if chats and not self.answered:
             raise UserError(
-                f"{self.spec.url} answers with no text. If its model thinks before it replies, turn that off."
+                f"{self.spec.url or self.spec.name} answers with no text in {max_tokens} tokens. If the model thinks "
+                "before it replies, turn that off, or raise the setting that gives it that many."
             )
-        return [reply or "" for reply in replies]
+        return texts
 
     def odds(self, chats: list[Chat]) -> list[float | None]:
         """The log-prob that each reply begins with yes, less that of no. None where a server gives no log-probs."""
@@ -53,7 +58,8 @@ class Frozen:
 
         self.asked += len(chats)
         keys = [[self.identity, kind, [(m["role"], m["content"], m.get("digest")) for m in chat]] for chat in chats]
-        return self.cache.fetch(keys, compute_missing) if chats else []
+        void = "" if self.spec.url else None  # from a server, that is a fault and no reply
+        return self.cache.fetch(keys, compute_missing, void) if chats else []
 
     def __str__(self) -> str:
         hits = self.asked - self.computed
@@ -94,7 +100,8 @@ class Frozen:
     def dtype(self, device: Any) -> Any:
         from core import models
 
-        return models.pick_dtype(self.spec.dtype, device, trained=self.spec.name == self.cfg.policy.name)
+        is_policy = self.spec.name == self.cfg.policy.name
+        return models.pick_dtype(self.spec.dtype, device, trained=is_policy, model=self.spec.name)
 
     @cached_property
     def model(self) -> Any:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from PIL import Image, ImageOps
 
@@ -42,6 +43,12 @@ def as_shown(image: Image.Image) -> Image.Image:
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 257)
+    elif image.mode in ("F", "I"):  # Pillow would clip these to 0..255
+        least, most = cast(tuple[float, float], image.getextrema())
+        if not 0 <= least <= most <= 255:
+            raise ValueError(f"its 32-bit values run from {least:g} to {most:g}, with no scale; save it in 8 bits")
+        if image.mode == "F" and most <= 1:
+            image = image.point(lambda value: value * 255)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

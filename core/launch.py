@@ -2,14 +2,17 @@
 
 import runpy
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from core.errors import ROOT, as_installed
 
 
 def main() -> None:
     """`prism eqa.stream` is `python -m eqa.stream`."""
-    files = [file for pattern in ("*.py", "eqa/*.py", "studies/*.py") for file in sorted(ROOT.glob(pattern))]
+    files = [
+        file
+        for pattern in ("*.py", "eqa/*.py", "studies/*.py", "benchmarks/gpu.py")
+        for file in sorted(ROOT.glob(pattern))
+    ]
     runnable = [file for file in files if '\nif __name__ == "__main__":' in file.read_text("utf-8")]
     scripts = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in runnable}
     name = sys.argv[1].removesuffix(".py") if len(sys.argv) > 1 else "--help"
@@ -19,4 +22,9 @@ def main() -> None:
         sys.exit(f"error: there is no script '{name}'. Use one of {', '.join(scripts)}.")
     sys.path.insert(0, str(ROOT))
     del sys.argv[0]
-    runpy.run_path(str(scripts[name]), run_name="__main__")
+    try:
+        runpy.run_path(str(scripts[name]), run_name="__main__")
+    except SystemExit as stop:  # r2r_env.py stands alone, and has an error of its own
+        if isinstance(stop.code, str):
+            stop.code = as_installed(stop.code)
+        raise

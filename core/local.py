@@ -16,6 +16,8 @@ from core.cache import Cache
 from core.errors import UserError
 from core.records import Chat
 
+LONG_PREFIX = 128  # tokens. A shorter one is not worth reading the kept instructions again
+
 
 class LocalLLM:
     def __init__(self, model: Any, tokenizer: Any, batch: int) -> None:
@@ -35,7 +37,8 @@ class LocalLLM:
                 tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length)
             else:
                 tokens = self.generate(batch, max_tokens)
-            return self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
+            opened = "<think>" if self.render(batch[0]).rstrip().endswith("<think>") else ""
+            return [opened + text for text in self.tokenizer.batch_decode(tokens, skip_special_tokens=True)]
 
         return self._in_batches(chats, reply)
 
@@ -91,10 +94,13 @@ class LocalLLM:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
 
     def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
-        """The prefix is what all the chats have in common before the text of their last message."""
+        """The prefix is what all the chats have in common before their last message, and in it if that is long."""
         rows = [self.encode(self.render(chat)) for chat in chats]
         blanks = [self.encode(self.render([*chat[:-1], chat[-1] | {"content": ""}])) for chat in chats]
         shared = max(1, len(os.path.commonprefix([*(row[:-1] for row in rows), *blanks])))
+        in_common = len(os.path.commonprefix([row[:-1] for row in rows]))
+        if in_common - shared > LONG_PREFIX:
+            shared = in_common
         prefixes = decoder.read([tuple(row[:shared]) for row in rows], lambda new: list(map(decoder.embed, new)))
         return prefixes, [row[shared:] for row in rows]
 

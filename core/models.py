@@ -3,6 +3,8 @@
 import functools
 import importlib.util
 import os
+import shutil
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,17 @@ import huggingface_hub
 import torch
 import transformers
 
+from core import records
+from core.config import ROOT
 from core.errors import UserError
+from core.run import fingerprint
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 # Causal attention over 1-D positions, behind at most a plain image encoder. Only these take the fast paths.
 PLAIN = {"llama", "mistral", "qwen2", "qwen3", "idefics2", "idefics3", "smolvlm"}
+SMALL_POLICY = 2e9  # parameters
 
 
 def is_plain(model: Any) -> bool:
@@ -29,9 +35,16 @@ def pick_device(name: str = "auto") -> torch.device:
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
         name = next(kind for kind, present in found.items() if present)
+        if name == "cpu" and shutil.which("nvidia-smi"):
+            warnings.warn(
+                "this machine has NVIDIA's driver, but torch cannot use it, so this runs on the CPU. Update the "
+                "driver, install a torch that is built for its CUDA, or set device=cpu",
+                stacklevel=1,
+            )
     if not found[name]:
         raise UserError(f"device={name}, but torch finds no such device here. Use device=auto.")
     if name == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it makes a plan for each new length, as in every step of decoding
         return torch.device(name, int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     return torch.device(name)
 
@@ -40,19 +53,48 @@ def cpu_has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def pick_dtype(name: str, device: torch.device, trained: bool = False) -> torch.dtype:
-    """bfloat16 where the hardware computes in it. It moves log-probs, so a policy on a CPU stays float32."""
+def size(name: str) -> tuple[float, float]:
+    """Roughly the parameters of the text and vision layers, from the config alone. An unknown model is named here."""
+    version(name)
+    adapter = adapter_named(name)
+    try:
+        path = _base_of(adapter) if adapter else os.path.expanduser(name)
+        config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
+    except (OSError, ValueError):
+        return 0, 0  # loading it will say why
+    text, vision = (
+        12 * getattr(part, "num_hidden_layers", 0) * getattr(part, "hidden_size", 0) ** 2
+        for part in (config.get_text_config(), getattr(config, "vision_config", None))
+    )
+    return text, vision
+
+
+def pick_dtype(name: str, device: torch.device, trained: bool = False, model: str = "") -> torch.dtype:
+    """bfloat16 where the hardware computes in it. It moves log-probs, so a policy stays float32 where that fits."""
     if name in ("float32", "bfloat16"):
         return {"float32": torch.float32, "bfloat16": torch.bfloat16}[name]
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        is_small_policy = trained and name == "auto" and model and sum(size(model)) < SMALL_POLICY
+        native = torch.cuda.is_bf16_supported(including_emulation=False) and not is_small_policy
     else:
         native = device.type == "cpu" and not trained and cpu_has_bfloat16()
     return torch.bfloat16 if native else torch.float32
 
 
+def adapter_named(name: str) -> Path | None:
+    """A frozen model may be an adapter's folder: the user's, or a shipped one such as pretrained/reasoner."""
+    folders = (Path(name).expanduser(), ROOT / name)
+    return next((folder for folder in folders if (folder / "adapter_config.json").is_file()), None)
+
+
+def _base_of(adapter: Path) -> str:
+    return str(records.read_json(adapter / "adapter_config.json").get("base_model_name_or_path"))
+
+
 def version(name: str) -> str:
     """What pins a model's weights, found without loading them: the hub's commit, or a folder's sizes and dates."""
+    if adapter := adapter_named(name):  # by content, since installing it gives it new dates
+        return f"{version(_base_of(adapter))} {fingerprint(sorted(adapter.glob('adapter_*')))}"
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
         return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.iterdir())])
@@ -70,6 +112,13 @@ def load(
 ) -> tuple[Any, Any]:
     """A causal LM and its tokenizer, or a VLM and its processor, which cuts an image into `tiles` a side."""
     version(name)
+    if adapter := adapter_named(name):
+        if in_4_bits:
+            raise UserError(f"'{name}' is an adapter, which cannot be merged into 4 bits. Use dtype auto for it.")
+        from core import lora
+
+        base, reader = load(_base_of(adapter), device, dtype, vision, tiles=tiles)
+        return lora.merged(base, adapter), reader
     path = os.path.expanduser(name)
     auto: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
     options: dict[str, Any] = {"dtype": dtype, "device_map": device, "trust_remote_code": False}

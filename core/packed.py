@@ -1,5 +1,6 @@
 """Frozen linear layers, stored as an x86 CPU multiplies them fastest."""
 
+import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -100,9 +101,20 @@ def fuse_lora(model: Any) -> None:
                 layer.__class__ = PackedLora
 
 
+@functools.cache
+def _has_kernels() -> bool:
+    """They are private to torch, so another version may lack them, or mean something else by them."""
+    weight = torch.arange(32.0).reshape(4, 8)
+    try:
+        return torch.equal(_packed(weight, None)(torch.eye(8)), weight.T)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 def pack(model: Any, trained: bool = False) -> None:
     """Speed up a model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
-    if model.device.type == "cpu" and torch.backends.quantized.engine == "x86" and models.is_plain(model):
+    is_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
+    if is_x86 and models.is_plain(model) and _has_kernels():
         names = [n for n, module in model.named_modules() if type(module) is torch.nn.Linear and "lora_" not in n]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # float16 is packed on one thread, and slowly
             layers = pool.map(lambda name: PackedLinear(model.get_submodule(name), trained), names)

@@ -14,9 +14,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from core import images
+from core import contract, images
 from core.errors import UserError
-from core.records import MAX_CANDIDATES, Step
+from core.records import Step
 
 
 @dataclass
@@ -86,10 +86,27 @@ def expert(episodes: list[Episode]) -> Sequence[str | None]:
     return actions
 
 
+def check_crashes(crashes: Sequence[str], games: int) -> None:
+    """One crash, or a tenth of the games, may be bad luck. More, and a rate would measure the environment."""
+    if len(crashes) > max(1, games // 10) or len(crashes) == games > 0:
+        raise UserError(
+            f"{len(crashes)} of {games} games crashed, the last with {crashes[-1][:200]}. Mend the environment, and "
+            "the same command plays them again."
+        )
+
+
+def close(envs: Iterable[Any]) -> None:
+    """Free what they hold, such as a Unity process, before the next stage needs the memory."""
+    for env in envs:
+        if hasattr(env, "close"):
+            env.close()
+
+
 class Guarded:
     """An environment whose pictures become files in `frames`, and whose crash or hang is a game lost with a `crash`.
 
-    With no `frames`, for an agent that never looks, the pictures are dropped.
+    With no `frames`, for an agent that never looks, the pictures are dropped. An observation that breaks the contract
+    ends the run.
     """
 
     def __init__(self, env: Any, frames: Path | None) -> None:
@@ -111,11 +128,14 @@ class Guarded:
         try:
             with _time_limit(self.env):
                 seen = method(argument)
+            faults = list(contract.faults_of(seen))
+            if faults == [contract.DEAD_END]:
+                raise RuntimeError(contract.DEAD_END)
         except Exception as error:
             lost = {"views": [], "candidates": [], "reward": 0.0, "won": False, "lost": True, "timed_out": False}
             return lost | {"crash": _warn(self.task, error)}
-        if len(seen["candidates"]) > MAX_CANDIDATES:
-            raise UserError(f"{self.task} offers over {MAX_CANDIDATES} candidates. Offer fewer.")
+        if faults:
+            raise UserError(f"in {self.task}, {'; '.join(faults)}. docs/environments.md has the contract.")
         return seen | {"episode": self.task, "views": [self._stored(view) for view in seen["views"]]}
 
     def _stored(self, view: dict[str, Any]) -> dict[str, Any]:

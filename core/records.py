@@ -1,7 +1,10 @@
 """Steps as JSONL, streamed. In a file, image paths are relative to it; in memory, they are absolute."""
 
+import codecs
 import gzip
+import itertools
 import json
+import mimetypes
 import os
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -14,16 +17,23 @@ from core.errors import UserError
 Step = dict[str, Any]
 Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has an "image"
 MAX_LINE, MAX_DEPTH, MAX_CANDIDATES = 16 * 2**20, 100, 1000
+MAX_GOAL, MAX_CANDIDATE, MAX_ALL_CANDIDATES, MAX_DESCRIPTION = 4000, 1000, 32_000, 20_000  # characters
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
 def is_images(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
+    return path.is_dir() or _is_image(path)
+
+
+def _is_image(file: Path) -> bool:
+    """Also of a kind that Pillow cannot read, such as HEIC, so that it is refused and not passed over."""
+    kind, _ = mimetypes.guess_type(file.name)
+    return file.suffix.lower() in IMAGE_SUFFIXES or (kind or "").startswith("image/")
 
 
 def image_files(path: Path) -> list[Path]:
     files = sorted(path.iterdir()) if path.is_dir() else [path]
-    files = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")]
+    files = [file for file in files if _is_image(file) and not file.name.startswith(".")]
     if not files:
         raise UserError(f"there are no images in {path}. Give a JSONL file, an image or a folder of images.")
     return files
@@ -49,12 +59,21 @@ def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 raise UserError(
                     f"{where} is over {MAX_LINE >> 20} MB. Write one step on each line, with images as paths."
                 )
+            if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise UserError(f"{path} is in UTF-16. Save it as UTF-8.")
+            if number == 1 and line.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+                raise UserError(f"{path} is one JSON array. Write one {{...}} on each line, as `jq -c '.[]'` does.")
             try:
                 text = line.decode("utf-8-sig").strip()
                 record = json.loads(text) if text else None
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", error)
-                raise UserError(f"{where} is not JSON in UTF-8 ({cause}). Mend or remove that line.") from None
+                fix = (
+                    "Save the file as UTF-8"
+                    if isinstance(error, UnicodeError)
+                    else "Write one whole {...} on each line"
+                )
+                raise UserError(f"{where} is not JSON in UTF-8 ({cause}). {fix}.") from None
             if text and not isinstance(record, dict):
                 raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
             if line.count(b"[") + line.count(b"{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
@@ -98,9 +117,56 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
         if not all(isinstance(value, str) for value in values):
             what = "list of candidates that includes its action" if key == "candidates" else f'"{key}" text'
             raise UserError(f"{where} has no {what}. Add it, or give the file that the previous stage wrote.")
+    if "candidates" in needs:
+        _check_lesson(step, where)
+    if needs and (excess := too_long(step.get("goal"), step.get("candidates"), views)):
+        raise UserError(f"{where} has {excess}. Shorten it.")
     for view, key in _files(views):
         view[key] = os.path.normpath(folder.resolve() / os.path.expanduser(view[key]))
     return step
+
+
+def _check_lesson(step: Step, where: str) -> None:
+    """What training would otherwise misread."""
+    candidates = step["candidates"]
+    stripped = [candidate.strip() for candidate in candidates]
+    if not all(stripped) or len(set(stripped)) < len(stripped):
+        raise UserError(f"{where} has a candidate that is empty, or is there twice. List each action once.")
+    if step.get("expert") is not None and step["expert"] not in candidates:
+        raise UserError(f'{where} has the "expert" {step["expert"]!r:.60}, which is not a candidate. Spell it as one.')
+    if step.get("worked", True) not in (True, False):
+        raise UserError(f'{where} has "worked": {json.dumps(step["worked"]):.20}. Write true or false, unquoted.')
+    if not isinstance(step.get("t", 0), int | float):
+        raise UserError(f'{where} has "t": {json.dumps(step["t"]):.20}. Write the step\'s number, unquoted.')
+
+
+def too_long(goal: Any, candidates: Any, views: Sequence[dict[str, Any]] = ()) -> str:
+    """What is over its limit, if anything. Attention's memory grows with the square of a text's length."""
+    lengths = [len(str(each)) for each in candidates] if isinstance(candidates, list | tuple) else []
+    limits = [
+        ("a goal", len(str(goal)), MAX_GOAL),
+        ("a candidate", max(lengths, default=0), MAX_CANDIDATE),
+        ("candidates", sum(lengths), MAX_ALL_CANDIDATES),
+        *(("a description", len(str(view.get("description"))), MAX_DESCRIPTION) for view in views),
+    ]
+    over = (f"{what} of {size:,} characters, and the limit is {most:,}" for what, size, most in limits if size > most)
+    return next(over, "")
+
+
+def in_order(steps: Iterable[Step], path: Path) -> list[Step]:
+    """Each episode's steps together and by `t`, wherever their lines stand. Episodes keep the order they began in."""
+    episodes: dict[Any, list[Step]] = {}
+    for number, step in enumerate(steps):
+        name = json.dumps(step["episode"]) if step.get("episode") is not None else number
+        episodes.setdefault(name, []).append(step)
+
+    for name, episode in episodes.items():
+        times = [step["t"] for step in episode if "t" in step]
+        if len(set(times)) == len(episode):
+            episode.sort(key=lambda step: step["t"])
+        elif times and not all(later == 0 or later > earlier for earlier, later in itertools.pairwise(times)):
+            raise UserError(f"in {path}, episode {name} has a t twice, out of order. Give each play its own episode.")
+    return [step for episode in episodes.values() for step in episode]
 
 
 def _files(views: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:

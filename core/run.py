@@ -4,6 +4,7 @@ import argparse
 import glob
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class Stage:
     settings: Sequence[str]  # the keys and sections that shape it
     outputs: Sequence[str]  # what it writes, then what later stages make from that; a name may have a *
     grows: str = ""  # a key that may be raised, to go on from where the stage got to
+    beside: Sequence[str] = ()  # other files that it writes
 
 
 def left_by(folder: Path, stage: str) -> list[str]:
@@ -99,7 +101,7 @@ class Run:
             sys.excepthook = explain
             getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
-        parser.add_argument("--preset", default="quick", help="quick (the default) or paper")
+        parser.add_argument("--preset", help="quick (the default), pictures, photos or paper")
         parser.add_argument("--config", metavar="FILE", help="YAML to lay over the defaults")
         parser.add_argument("--env", help="alfworld (the default), r2r, or FILE.py:Class")
         parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
@@ -108,14 +110,23 @@ class Run:
         parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml or configs/")
         absent = argparse.Namespace(input=None, goal=None, trajectories=None)
         self.args = args = parser.parse_intermixed_args(argv, absent)
+        if re.fullmatch(r"[\w.]+=.*", getattr(args, "question", None) or ""):  # no question, and a setting in its place
+            args.settings.insert(0, args.question)
+            args.question = None
         overrides = [*args.settings, f"env={args.env}"] if args.env else args.settings
-        self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
-        self.config_for = lambda env: config.load(args.preset, args.config, [*overrides, f"env={env}"], part)[0]
-        self.typed = set(config.typed(args.config, overrides))  # those given, less the preset's
         self.input = Path(args.input).expanduser() if args.input else None
         if self.input and not self.input.exists():
             raise UserError(f"there is no file or folder {self.input}. Check the path after --input.")
         self.on_images = bool(self.input and records.is_images(self.input))
+
+        self.typed = set(config.typed(args.config, overrides, part))  # those given, less the preset's
+        names_a_model = self.typed & {"vlm.name", "vlm.url", "reasoner.name", "reasoner.url"}
+        for_photos = self.on_images and not args.preset and not names_a_model
+        args.preset = "photos" if for_photos else args.preset or "quick"
+        self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
+        if for_photos:  # the user asked for none of it, so a stored run's settings stand against it
+            self.given = self.typed
+        self.config_for = lambda env: config.load(args.preset, args.config, [*overrides, f"env={env}"], part)[0]
 
         self.folder = Path("runs", Path(self.cfg.env.split(".py:")[0]).name)
         if self.input and self.on_images:  # somebody's photographs stay out of the training run
@@ -123,6 +134,7 @@ class Run:
         self.home = self.folder
         self.folder = Path(args.out or self.home).expanduser()
         self.lock: FileLock | None = None
+        self.reads: Path | None = None  # the file from which the next stage to begin is made
         self.adopted: list[str] = []  # to be announced
         self.settled: set[str] = set()  # keys that an earlier stage or an adapter has decided
         self.inherited: list[str] = []  # keys that shaped --input in another folder, and so bind this one too
@@ -186,6 +198,12 @@ class Run:
                 self.refuse(folder, stage, self.adopt(settings, entry.get("preset")))
                 if self.input:
                     self.inherited += entry["settings"]
+                source = folder / entry.get("reads", "")
+                if source.is_file() and fingerprint([source]) != entry["settings"]["input"]:
+                    raise UserError(
+                        f"{source} has changed since the {stage} stage read it. Put it back, or delete what was made "
+                        f"from it: {', '.join(left_by(folder, stage))}."
+                    )
 
     def resume(self, stage: Stage) -> None:
         """If `stage` was begun here, go on with its settings, whatever the defaults are now. Call it early."""
@@ -212,6 +230,8 @@ class Run:
         settings = self.cfg.only(*self.inherited, *stage.settings) | inputs
         barrier()
         entry = saved["stages"].get(stage.name)
+        if not entry:
+            self._refuse_to_replace(stage.outputs[0], *stage.beside)
         if entry and left_by(self.folder, stage.name):
             then = entry["settings"]
             has_grown = stage.grows in self.typed and settings[stage.grows] > then[stage.grows]
@@ -224,18 +244,24 @@ class Run:
         else:
             versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in PACKAGES}
             about = {"outputs": list(stage.outputs), "preset": self.args.preset}
+            if self.reads and self.reads.parent.resolve() == self.folder.resolve() and not self.on_images:
+                about["reads"] = self.reads.name
             saved["stages"][stage.name] = {"settings": settings, "versions": versions} | about
             self._record(saved)
+        self.reads = None
         barrier()
         if self.adopted:
             say(f"Taken over from the stored run or adapter: {' '.join(self.adopted)}")
             self.adopted = []
 
+    def _refuse_to_replace(self, *names: str) -> None:
+        for path in (self.folder / name for name in names):
+            if path.exists():
+                raise UserError(f"a run would replace {path}, which no run wrote. Move it, or use another --out.")
+
     def _claim(self) -> None:
-        if (self.folder / "config.yaml").exists() and not (self.folder / "run.json").exists():
-            raise UserError(
-                f"a run would replace {self.folder / 'config.yaml'}, which no run wrote. Use another --out."
-            )
+        if not (self.folder / "run.json").exists():
+            self._refuse_to_replace("config.yaml")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if RANK == 0 and not self.lock:
@@ -251,6 +277,11 @@ class Run:
         if RANK > 0:
             return
         records.write_json(self.folder / "run.json", saved)
+        if (
+            self.args.config
+            and Path(self.args.config).expanduser().resolve() == (self.folder / "config.yaml").resolve()
+        ):
+            return  # the user has made it their own
         used = config.Config(self.cfg)
         for entry in saved["stages"].values():
             used.update({key: value for key, value in entry["settings"].items() if key in used})

@@ -31,7 +31,8 @@ def barrier() -> None:
 class Shards:
     """Each process appends its results to its own file, one line each, so a kill tears at most the last line."""
 
-    def __init__(self, target: Path) -> None:
+    def __init__(self, target: Path, again: Callable[[Any], Any] | None = None) -> None:
+        """A piece whose result is to be tried `again` is not done."""
         self.folder = target.with_name(f"{target.name}.parts")
         self.folder.mkdir(parents=True, exist_ok=True)
         self.file = self.folder / f"{RANK}.jsonl"
@@ -40,6 +41,10 @@ class Shards:
             os.truncate(self.file, sum(len(line) for line in lines if line.endswith(b"\n")))
         barrier()
         self.done = set(self._index())
+        if again:
+            self.done = {i for i, result in zip(sorted(self.done), self.results(), strict=True) if not again(result)}
+        self.again = again
+        barrier()
 
     def todo(self, items: Iterable[T]) -> Iterator[tuple[int, T]]:
         return ((i, item) for i, item in enumerate(items) if i % WORLD == RANK and i not in self.done)
@@ -56,16 +61,17 @@ class Shards:
                 yield json.loads(file.readline())[1]
 
     def finish(self, write: Callable[[], None]) -> None:
-        """When all are done, the first process calls `write()` and removes the pieces."""
+        """When all are done, the first process calls `write()`. It removes the pieces, unless one awaits a try."""
         barrier()
         if RANK == 0:
             write()
-            shutil.rmtree(self.folder)
+            if not (self.again and any(map(self.again, self.results()))):
+                shutil.rmtree(self.folder)
         barrier()
 
     def _index(self) -> dict[int, tuple[Path, int]]:
         index = {}
-        for path in self.folder.glob("*.jsonl"):
+        for path in sorted(self.folder.glob("*.jsonl"), key=os.path.getmtime):  # a later try replaces an earlier
             with path.open("rb") as lines:
                 offset = 0
                 for line in lines:

@@ -19,10 +19,10 @@ from eqa import memory
 from eqa.quest import TYPES, located
 
 Question = dict[str, Any]
-FORMS = {
-    "objects": "a list of ids, such as: pen 2, box 1",
-    "place": "an id and its position, such as: pen 2 at 1.25, 0.90, -0.50",
-    "places": "each id and its position, such as: pen 2 at 1.25, 0.90, -0.50",
+FORMS = {  # with no example, since a small model gives the example as its answer
+    "objects": "the ids of those objects, each a name and a number, separated by commas",
+    "place": "the object's id and its position, as they are written above",
+    "places": "each object's id and its position, as they are written above",
 }
 NUMBER = r"\W*?(-?\d+\.\d+)"
 
@@ -76,13 +76,18 @@ class Text:
         return "\n".join(lines)
 
     def __call__(self, steps: Sequence[Step], questions: Sequence[Question]) -> list[dict[str, Any]]:
-        rows = []
-        for q in questions:  # one at a time, because the prompts are long
-            form = TYPES[q["type"]]["form"]
-            slots = {"history": self.history(steps, q["t"]), "question": q["asked"], "form": FORMS.get(form, form)}
-            (reply,) = self.llm([dqa.chat("", self.settings.text_prompt, [], **slots)], self.settings.tokens)
-            rows.append({"reply": reply, "given": parsed(reply, form)})
-        return rows
+        """The questions about one step are asked together, so that their history is read once."""
+        rows = {}
+        for t in dict.fromkeys(q["t"] for q in questions):
+            history = self.history(steps, t)
+            forms = {i: TYPES[q["type"]]["form"] for i, q in enumerate(questions) if q["t"] == t}
+            chats = []
+            for i, form in forms.items():
+                slots = {"history": history, "question": questions[i]["asked"], "form": FORMS.get(form, form)}
+                chats.append(dqa.chat("", self.settings.text_prompt, [], **slots))
+            for (i, form), reply in zip(forms.items(), self.llm(chats, self.settings.tokens), strict=True):
+                rows[i] = {"reply": reply, "given": parsed(reply, form)}
+        return [rows[i] for i in range(len(questions))]
 
 
 class Video:

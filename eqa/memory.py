@@ -23,11 +23,28 @@ def episodes(path: Path) -> Iterator[list[Step]]:
     file = next((path / name for name in names if (path / name).exists()), path)
     if not file.is_file():
         raise UserError(f"{path} has none of {', '.join(names)}. Give a folder that evaluate.py or collect.py wrote.")
+    met = []
     for _, group in itertools.groupby(records.read(file, ["views.image"]), lambda step: step.get("episode")):
-        steps = list(group)
+        steps = records.in_order(group, file)
+        if steps[0].get("t", 0) != 0 and steps[0].get("episode") in met:
+            raise UserError(f"in {file}, the lines of {steps[0]['episode']} are not together. Sort them by episode.")
+        met.append(steps[0].get("episode"))
         if not all("objects" in step.get("truth", {}) for step in steps):
             raise UserError(f"{file} has steps with no truth.objects. Give episodes that were played in ALFWorld.")
         yield steps
+
+
+def episode(path: Path, name: str | None = None, t: int | None = None) -> list[Step]:
+    """The last one that has this number, from 1, or this in its id. It must have a step `t`."""
+    steps = None
+    for number, each in enumerate(episodes(path), 1):
+        if name is None or str(name) == str(number) or (not str(name).isdigit() and name in each[0]["episode"]):
+            steps = each
+    if not steps:
+        raise UserError(f"{path} has no episode '{name}'. Give its number, from 1, or part of its id.")
+    if t is not None and not 0 <= t < len(steps):
+        raise UserError(f"--step is {t}. This episode has steps 0 to {len(steps) - 1}.")
+    return steps
 
 
 def remember(steps: Sequence[Step], t: int | None = None) -> dict[str, Any]:

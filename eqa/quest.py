@@ -102,12 +102,15 @@ def cases(kind: str, steps: Sequence[Step], t: int) -> list[Case]:
     return [(worded(verb) | {"a": name}, located(did)) for (verb, name), did in moves.items()]
 
 
-def questions(steps: Sequence[Step], count: int, seed: int, given: Counter[Any]) -> Iterator[dict[str, Any]]:
+def questions(
+    steps: Sequence[Step], count: int, seed: int, given: Counter[Any], one_moment: bool = False
+) -> Iterator[dict[str, Any]]:
     """Up to `count` of each type. A two-way question takes the answer that has been `given` less so far."""
     rng = random.Random(f"{seed} {steps[0]['episode']}")
+    moment = [rng.randrange(len(steps) // 2, len(steps))] * count if one_moment else []
     for kind, about in TYPES.items():
         asked = list[Case]()
-        for t in rng.sample(range(len(steps)), min(len(steps), 10 * count)):
+        for t in moment or rng.sample(range(len(steps)), min(len(steps), 10 * count)):
             valid = [case for case in cases(kind, steps, t) if case[1] and case not in asked]
             if " or " in about["form"]:
                 fewest = min(given[kind, option] for option in about["form"].split(" or "))
@@ -169,7 +172,8 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
             {"from": Path(os.path.relpath(source.resolve(), run.folder.resolve())).as_posix()},
         )
         chosen = (steps for steps in episodes(source) if steps[0]["episode"] in games)
-        records.write(target, (q | where for s in chosen for q in questions(s, cfg.quest.each, cfg.data_seed, given)))
+        asked = (questions(steps, cfg.quest.each, cfg.data_seed, given, cfg.quest.one_moment) for steps in chosen)
+        records.write(target, (question | where for some in asked for question in some))
     return target
 
 

@@ -25,6 +25,7 @@ from dqa import Perception
 from eqa import memory
 
 API = Path(__file__).with_name("api.py").read_text("utf-8")
+SHORTHAND = Path(__file__).with_name("shorthand.py").read_text("utf-8")
 ABOUT_CODE = ("SyntaxError", "NameError", "AttributeError", "TypeError", "NotImplementedError")  # and not about data
 CALL = "_result = _grounded(answer(_images, _actions))\n(_result, sorted(set(_used)))"
 
@@ -97,6 +98,7 @@ class Sandbox(ExitStack):
             with self.pool.checkout(limits=caps | {"max_total_sleep_secs": 0}) as session:
                 lent: Any = {"external_lookup": {"_look": look, "_depth": depth}}
                 session.feed_run(API, inputs={"_memory": known}, **lent)
+                session.feed_run(SHORTHAND)
                 printed = self.monty.CollectString(limits.output)
                 value, used = session.feed_run(f"{program}\n{CALL}", print_callback=printed, **lent)
             if not _fits(value, limits.output):

@@ -4,6 +4,8 @@ Like api.py, this file is never imported: its text runs in the sandbox. Wherever
 be an id ("shelf 2"), a class ("place", "item" or "openable"), or left out. An event is an action or a sighting.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # api.py has run first

@@ -1,41 +1,69 @@
-"""STREAM: an LLM reads the API, a few examples and the question, never the data, and writes a program.
+"""STREAM: an LLM reads the question, never the data, and writes a program that answers it from the memory.
 
+The shipped coder was taught the API. Any other LLM is prompted with it, and with a few examples.
 It prints the answer, the program, and the frames that the answer rests on.
 
     python -m eqa.stream --run runs/alfworld "Where did you last see the mug?"
+    python -m eqa.stream --run runs/alfworld          one question after another
+
+    eqa.stream.ask("runs/alfworld", "how many drawers did you open").text
 """
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from alfworld.gen import constants
 
 import dqa
+from core import config
 from core.config import Config
 from core.errors import UserError
 from core.frozen import Frozen
 from core.records import Chat, Step
 from core.run import Run, progress, say
-from eqa import memory, sandbox
+from eqa import memory, nouns, sandbox
 from eqa.quest import TYPES
 
-__all__ = ["Stream", "abstracted", "code_in", "example", "fault", "main", "spoken", "swapped"]
+__all__ = [
+    "Answer",
+    "Stream",
+    "abstracted",
+    "ask",
+    "code_in",
+    "example",
+    "fault",
+    "main",
+    "spoken",
+    "swapped",
+    "taught_chat",
+]
 
+NEVER_SEEN = "IndexError: I have never seen any "
+MAX_QUESTION = 1000  # characters
 PROGRAMS = yaml.safe_load(Path(__file__).with_name("programs.yaml").read_bytes())
 NOUNS = sorted({*constants.OBJECTS, *constants.RECEPTACLES}, key=lambda noun: (-len(noun), noun))
 NOUN = re.compile(r"\b(" + "|".join(re.sub(r"(?<=[a-z])(?=[A-Z])", " ?", noun) for noun in NOUNS) + r")s?\b", re.I)
 PLACES = {noun.lower() for noun in {*constants.RECEPTACLES} - {*constants.MOVABLE_RECEPTACLES}}
 STAND_INS = ["mug", "pen", "bowl"], ["shelf", "cabinet", "desk"]
 OPTIONS: dict[str, dict[str, Any]] = {
-    "question": {"help": "in quotes"},
+    "question": {"nargs": "?", "help": "in quotes; with none, it takes one after another"},
     "--run": {"metavar": "DIR", "required": True, "help": "a run's or an evaluation's folder"},
     "--episode": {"help": "its number, from 1, or part of its id; default: the last"},
     "--step": {"type": int, "metavar": "T", "help": "ask at this step; default: at the end"},
 }
+
+
+class Answer(NamedTuple):
+    text: str  # in words, which may be "I don't know."
+    value: Any  # what the program returned; None if it failed
+    program: str
+    frames: dict[int, str]  # the image of each step that it rests on
+    error: str | None
 
 
 def example(kind: str) -> tuple[str, str]:
@@ -50,7 +78,7 @@ def abstracted(question: str, natural: bool = False) -> tuple[str, dict[str, str
     If `natural`, it becomes "Is the mug on the shelf?", which still tells a place from a thing.
     """
     names: dict[str, str] = {}
-    things, places = (iter(nouns * natural) for nouns in STAND_INS)
+    things, places = (iter(words * natural) for words in STAND_INS)
 
     def slot(match: re.Match[str]) -> str:
         if (noun := match[1].lower().replace(" ", "")) not in names:
@@ -88,7 +116,11 @@ def fault(program: str, result: sandbox.Result, nouns: Iterable[str]) -> str | N
 
 class Stream:
     def __init__(self, cfg: Config) -> None:
-        self.settings, self.llm = cfg.stream, Frozen(cfg, "coder")
+        self.settings = cfg.stream
+        self.llm = Frozen(cfg, "coder")
+        self.taught = None
+        if name := self.settings.taught:
+            self.taught = Frozen(Config(cfg | {"coder.name": name, "coder.url": None}), "coder")
         self.system = self.settings.system.format(api=sandbox.described())
         self.examples = {kind: example(kind) for kind in PROGRAMS}
         self.nearest = functools.cache(self._nearest)
@@ -113,9 +145,13 @@ class Stream:
 
     def draft(self, asked: Sequence[tuple[str, str | None]]) -> None:
         """Fills the cache in full batches. After the first trajectory, too few questions are new to fill one."""
-        if self.settings.reuse:
+        size = self.llm.cfg.batch
+        if self.taught:
+            questions = sorted({question for question, _ in asked}, key=len)
+            for i in progress("programs", None, "batch", leave=False, over=range(0, len(questions), size)):
+                self.taught(list(map(taught_chat, questions[i : i + size])), self.settings.tokens)
+        elif self.settings.reuse:
             distinct = list(dict.fromkeys((abstracted(question)[0], without) for question, without in asked))
-            size = self.llm.cfg.batch
             for i in progress("programs", None, "batch", leave=False, over=range(0, len(distinct), size)):
                 self.llm([self.chat(*each) for each in distinct[i : i + size]], self.settings.tokens)
 
@@ -128,10 +164,32 @@ class Stream:
     def __call__(
         self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]
     ) -> list[tuple[str, sandbox.Result]]:
-        """A program and its result for each (question, step, kind of example to leave out).
+        """A program and its result for each (question, step, kind of example to leave out)."""
+        if not self.taught:
+            return self.prompted(box, steps, asked)
+        lines = self.taught([taught_chat(question) for question, _, _ in asked], self.settings.tokens)
+        programs = [f"def answer(images, actions):\n    return {line.strip()}" for line in lines]
+        return [self.run(box, program, steps, t) for program, (_, t, _) in zip(programs, asked, strict=True)]
 
-        A repair asks afresh in natural nouns. It quotes the failure only if those words were tried, since a small
-        model tends to repeat a program that it is shown.
+    def run(
+        self, box: sandbox.Sandbox, program: str, steps: Sequence[Step], t: int | None
+    ) -> tuple[str, sandbox.Result]:
+        """A program that fails for want of something that it names is told so."""
+        unseen: list[str] = []
+        if self.settings.ground:
+            seen = {thing[1] for *_, objects in memory.remember(steps, t)["images"] for thing in objects}
+            program, unseen = nouns.grounded(program, seen, self.settings.embedder)
+        result = box.run(program, steps, t)
+        if unseen and (result.error or "").startswith("IndexError"):
+            result = sandbox.Result(error=f"{NEVER_SEEN}{unseen[0]}")
+        return program, result
+
+    def prompted(
+        self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]
+    ) -> list[tuple[str, sandbox.Result]]:
+        """A repair asks afresh in natural nouns.
+
+        It quotes the failure only if those words were tried, since a small model tends to repeat what it is shown.
         """
         todo, done = dict.fromkeys(range(len(asked)), ("", "")), dict[int, tuple[str, sandbox.Result]]()
         for attempt in range(self.settings.repairs + 1):
@@ -141,7 +199,7 @@ class Stream:
                 chats.append(self.chat(text, asked[i][2], attempt > 0, complaint if text == tried else ""))
             for (i, (text, names)), reply in zip(pairs.items(), self.llm(chats, self.settings.tokens), strict=True):
                 program = swapped(code_in(reply), {slot: noun for noun, slot in names.items()})
-                result = box.run(program, steps, asked[i][1])
+                program, result = self.run(box, program, steps, asked[i][1])
                 if i not in done or not result.error or done[i][1].error:  # a doubtful answer beats none
                     done[i] = program, result
                 if error := fault(program, result, names):
@@ -150,37 +208,75 @@ class Stream:
                 break
         return [done[i] for i in range(len(asked))]
 
+    def answer(self, box: sandbox.Sandbox, steps: Sequence[Step], question: str, t: int | None = None) -> Answer:
+        if len(question) > MAX_QUESTION:
+            raise UserError(f"the question has {len(question)} characters. Put it in {MAX_QUESTION} or fewer.")
+        ((program, result),) = self(box, steps, [(question, t, None)])
+        if (result.error or "").startswith(NEVER_SEEN):
+            text = f"{str(result.error).partition(': ')[2]}."
+        elif result.value is None:
+            text = "I don't know."
+        else:
+            text = spoken(result.value)
+        frames = {step: steps[step]["views"][0]["image"] for step in result.steps}
+        return Answer(text, result.value, program, frames, result.error)
+
 
 def spoken(value: Any) -> str:
     if isinstance(value, list):
         return "; ".join(map(spoken, value)) or "nothing"
     if isinstance(value, dict) and {"id", "at", "position", "t"} <= value.keys():
+        verb = f"{value['action']} " if "action" in value else ""
         place = f" at {value['at']}" if value["at"] else ""
-        return f"{value['id']}{place} (step {value['t']}, {value['position']})"
+        return f"{verb}{value['id']}{place} (step {value['t']}, {value['position']})"
     return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def ask(
+    run: str | Path, question: str, episode: str | None = None, step: int | None = None, settings: Sequence[str] = ()
+) -> Answer:
+    """About an episode of a run's folder, by default the last. The coder stays loaded for the next call."""
+    cfg, writer = _loaded(tuple(settings))
+    steps = memory.episode(Path(run).expanduser(), episode, step)
+    with sandbox.Sandbox(cfg) as box:
+        return writer.answer(box, steps, question, step)
+
+
+@functools.lru_cache(1)
+def _loaded(settings: tuple[str, ...]) -> tuple[Config, Stream]:
+    cfg, _ = config.load(overrides=settings, part="eqa")
+    return cfg, Stream(cfg)
+
+
+def typed_questions() -> Iterator[str]:
+    """Until the input ends, or is an empty line at a terminal."""
+    while True:
+        try:
+            question = input("\n> " if sys.stdin.isatty() else "").strip()
+        except EOFError:
+            return
+        if question:
+            yield question
+        elif sys.stdin.isatty():
+            return
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     run = Run(__doc__, *OPTIONS.items(), argv=argv, part="eqa")
-    args, steps = run.args, None
-    for number, episode in enumerate(memory.episodes(Path(args.run).expanduser()), 1):
-        if args.episode in (None, str(number)) or (
-            not args.episode.isdigit() and args.episode in episode[0]["episode"]
-        ):
-            steps = episode
-    if not steps:
-        raise UserError(f"{args.run} has no episode '{args.episode}'. Give its number, from 1, or part of its id.")
-    if args.step is not None and not 0 <= args.step < len(steps):
-        raise UserError(f"--step is {args.step}. This episode has steps 0 to {len(steps) - 1}.")
+    args = run.args
+    steps = memory.episode(Path(args.run).expanduser(), args.episode, args.step)
     say(f"Episode {steps[0]['episode']}: {steps[0].get('goal')}")
+    writer = Stream(run.cfg)
     with sandbox.Sandbox(run.cfg) as box:
-        ((program, result),) = Stream(run.cfg)(box, steps, [(args.question, args.step, None)])
-    say(f"\n{program}\n")
-    if result.error:
-        raise UserError(f"the program failed ({result.error}). Ask about something that the agent saw, or reword it.")
-    say(f"Answer: {spoken(result.value)}")
-    for step in result.steps:
-        say(f"Frame of step {step}: {steps[step]['views'][0]['image']}")
+        for question in [args.question] if args.question else typed_questions():
+            answer = writer.answer(box, steps, question, args.step)
+            say(f"\n{answer.program}\n\nAnswer: {answer.text}")
+            for step, frame in answer.frames.items():
+                say(f"Frame of step {step}: {frame}")
+            if args.question and answer.error:
+                raise UserError(
+                    f"the program failed ({answer.error}). Ask about something that the agent saw or did, or reword it."
+                )
 
 
 if __name__ == "__main__":

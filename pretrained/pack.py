@@ -26,6 +26,11 @@ def main() -> None:
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
 
+    if (
+        adapters.card(adapter).get("policy.prompt") == "{goal}"
+    ):  # a taught reasoner or coder: a script writes its lessons again
+        say(f"The adapter is in {target}")
+        return
     steps = list(records.read(adapter.parent / "scenes.jsonl"))
     for step in steps:
         step["views"] = [{key: value for key, value in view.items() if key != "image"} for view in step["views"]]

@@ -1,6 +1,7 @@
 """What the studies share: their command line, reading runs, paired tests, and tables."""
 
 import importlib
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -86,9 +87,13 @@ def paired(a: Sequence[float], b: Sequence[float]) -> tuple[float, float, float,
 
 def table(file: Path, head: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a Markdown table, and save it."""
-    text = "\n".join(f"| {' | '.join(map(str, row))} |" for row in [head, ["---"] * len(head), *rows])
+    text = "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in [head, ["---"] * len(head), *rows])
     file.write_text(text + "\n", "utf-8")
     say(f"\n{text}\n({file})")
+
+
+def _escaped(cell: Any) -> str:
+    return re.sub(r"[\\|<*`\[]|\b_|_\b", r"\\\g<0>", " ".join(str(cell).split()))
 
 
 def figure(

@@ -82,11 +82,20 @@ def _read_trajectories(file: Path) -> dict[str, list[list[Any]]]:
             name = entry["instr_id"]
             if name in trajectories:
                 raise DataError(f"{file} has instruction {name} twice. Keep one.")
-            trajectories[name] = [[str(point[0]), *point[1:]] for point in entry["trajectory"]]
+            trajectories[name] = [point for hop in entry["trajectory"] for point in _points(hop)]
     except (KeyError, IndexError, TypeError):
         form = '[{"instr_id": "12_0", "trajectory": [[VIEWPOINT, HEADING, ELEVATION], ...]}, ...]'
         raise DataError(f"{file} is not in the leaderboard's format. Write {form}.") from None
     return trajectories
+
+
+def _points(hop: Any) -> list[list[Any]]:
+    """The leaderboard has [VIEWPOINT, HEADING, ELEVATION]. DUET and its heirs have the viewpoints passed in one hop."""
+    if isinstance(hop, str):
+        return [[hop]]
+    if hop and all(isinstance(item, str) for item in hop):
+        return [[viewpoint] for viewpoint in hop]
+    return [[str(hop[0]), *hop[1:]]]
 
 
 def _check_walk(trajectory: list[list[Any]], route: Route, scan: Graph, where: str) -> None:

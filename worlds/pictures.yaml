@@ -143,8 +143,9 @@ drawn:
     <path d="M27 15q8-1 7 6t-7 7M14 13q5-12 11 0" fill="none" stroke="#3e721d" stroke-width="2"/><path d="M13 28L4 13" stroke="#5c913b" stroke-width="3"/>
     <path d="M0 13l7-5l-1 7z" fill="#3e721d"/><path d="M12 13h15l1 19H11z" fill="#77b255"/>
 
-# Types that keep a small label, because the VLM doesn't know their picture even alone and at full size.
-labelled: []
+# Types that keep a small label, because SmolVLM-500M neither names their picture nor says yes to it, even
+# alone and at full size.
+labelled: [cloth, dishsponge, handtowel, ladle, mirror, potato, spoon, watch, window]
 
 # Furniture, as SVG in a frame of 64 by 54. Objects lie within `zone`: left, top, right, bottom. `shut` is drawn over it.
 furniture:

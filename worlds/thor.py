@@ -185,3 +185,5 @@ class Thor:
     def close(self) -> None:
         if hasattr(self.unity, "stop_unity"):
             self.unity.stop_unity()
+        self.unity = SimpleNamespace()
+        self.replies = None

@@ -1,0 +1,82 @@
+"""From the nouns that a user types to the memory's types: "refrigerators" is `fridge`."""
+
+import ast
+import functools
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from alfworld.gen import constants
+
+__all__ = ["grounded", "type_named"]
+
+# The agent meets these two as `sinkbasin` and `bathtubbasin`.
+NAMES = {*constants.OBJECTS, *constants.RECEPTACLES} - {"Sink", "Bathtub"}
+IN_WORDS = {name.lower(): re.sub(r"(?<=[a-zV])(?=[A-Z][a-z])", " ", name).lower() for name in sorted(NAMES)}
+CLASSES = ("", "place", "item", "openable")  # of shorthand.py
+LEAST_COSINE = 0.6  # below it, a noun is none of the types
+SEEN_BONUS = 0.15  # a user more likely means something that the agent saw
+
+
+def grounded(program: str, seen: Collection[str], embedder: str) -> tuple[str, list[str]]:
+    """The program with a type wherever it passes a noun as one, and those of its nouns that are never `seen`."""
+    try:
+        calls = [node for node in ast.walk(ast.parse(program)) if isinstance(node, ast.Call)]
+    except (SyntaxError, ValueError, RecursionError):
+        return program, []  # the sandbox says what is wrong with it
+
+    literals = {}  # as written -> its text
+    for call in calls:
+        place = _places_of_types().get(ast.unparse(call.func).rpartition(".")[2], len(call.args))
+        for argument in call.args[place : place + 1]:
+            if isinstance(argument, ast.Constant) and isinstance(argument.value, str) and argument.value not in CLASSES:
+                literals[ast.get_source_segment(program, argument) or ""] = argument.value
+
+    unseen = []
+    for literal, text in literals.items():
+        noun = text.rstrip("0123456789 ")  # it may be an id, such as "cupboard 3"
+        kind = type_named(noun, seen, embedder)
+        program = program.replace(literal, f'"{kind}{text.removeprefix(noun)}"')
+        if kind not in seen:
+            unseen.append(noun)
+    return program, unseen
+
+
+def type_named(noun: str, seen: Collection[str], embedder: str) -> str:
+    """By spelling, or else by meaning. A noun that is like no type stays as it is."""
+    squashed = re.sub(r"[^a-z]", "", noun.lower())
+    for spelling in (squashed, squashed.removesuffix("s"), squashed.removesuffix("es")):
+        if spelling in IN_WORDS or spelling in seen:
+            return spelling
+    cosines = _cosines(noun.lower(), embedder)
+    nearest = max(cosines, key=lambda kind: cosines[kind] + SEEN_BONUS * (kind in seen))
+    return nearest if cosines[nearest] >= LEAST_COSINE else squashed
+
+
+@functools.lru_cache(4096)
+def _cosines(noun: str, embedder: str) -> dict[str, float]:
+    from core import models
+
+    (vector,) = models.embed(embedder, [noun])
+    return dict(zip(IN_WORDS, (_vectors(embedder) @ vector).tolist(), strict=True))
+
+
+@functools.cache
+def _vectors(embedder: str) -> Any:
+    from core import models
+
+    return models.embed(embedder, list(IN_WORDS.values()))
+
+
+@functools.cache
+def _places_of_types() -> dict[str, int]:
+    """For each function that programs can call with an `obj_type`, which argument that is."""
+    places = {}
+    for file in ("api.py", "shorthand.py"):
+        for node in ast.walk(ast.parse(Path(__file__).with_name(file).read_bytes())):
+            if isinstance(node, ast.FunctionDef):
+                names = [argument.arg for argument in node.args.args if argument.arg != "self"]
+                if "obj_type" in names:
+                    places[node.name] = names.index("obj_type")
+    return places

@@ -1,0 +1,128 @@
+"""Writes the lessons of the shipped reasoner: what to ask, and how to merge the answers into a scene.
+
+The reasoner of `--preset photos` writes the questions for each of many training goals. A lesson pairs a goal with a
+made-up description, and keeps those of its questions that the description leaves open. The scenes are by template.
+
+    python -m pretrained.teach_reasoner --preset pictures --out runs/reasoner   -> scenes.jsonl (docs/method.md)
+"""
+
+import random
+import re
+from pathlib import Path
+
+import dqa
+from core import config, records
+from core.frozen import Frozen
+from core.records import Chat
+from core.run import Run, progress, say
+from make_env import make_env
+from pretrained.lessons import lesson
+from studies.affirmed import OTHER_NAMES, affirms
+from worlds import games
+
+__all__ = ["main"]
+
+GOALS = 160
+LESSONS = 800  # of asking; half as many are of merging
+CLUTTER = ["wall", "table", "floor", "shelf", "cabinet", "door", "hand", "bottle", "white background", "drawer", "sink"]
+WHERE = ["On the {}.", "In the {}.", "The {thing} is on the {}.", "The {thing} is in the {}.", "Next to the {}."]
+WHERE += ["The {thing} is on the left side of the {}.", "On top of the {}.", "In the middle of the image.", "Right."]
+
+
+def training_goals(cfg: config.Config, rng: random.Random) -> list[str]:
+    """They go round the objects, so that rare ones are taught too."""
+    env = make_env(cfg)
+    by_object: dict[str, list[str]] = {}
+    for task in env.tasks("train"):
+        by_object.setdefault(games.parse(task).object, []).append(task)
+    goals: set[str] = set()
+    while len(goals) < GOALS:
+        for tasks in by_object.values():
+            grammar = games.load(env.data, rng.choice(tasks))["grammar"]
+            goals.update(re.findall(r"Your task is to: (.*?)\.?\"", grammar))
+    return sorted(goals)
+
+
+def taught_questions(goals: list[str], cache: str | None) -> dict[str, list[str]]:
+    """What the large model asks when the description says nothing."""
+    cfg, _ = config.load("photos", overrides=[f"cache={cache or 'null'}"])
+    teacher = Frozen(cfg, "reasoner")
+    how = dqa.Settings(**cfg.dqa)
+    replies = []
+    for start in progress("questions", None, "batch", over=range(0, len(goals), cfg.batch)):
+        slots = [{"description": "A room", "goal": goal} for goal in goals[start : start + cfg.batch]]
+        chats = [dqa.chat(how.ask_system, how.ask_prompt, how.ask_examples, **each) for each in slots]
+        replies += teacher(chats, how.ask_tokens)
+    questions = {goal: dqa.parse_questions(reply)[0] for goal, reply in zip(goals, replies, strict=True)}
+    return {goal: asked[: how.max_questions] for goal, asked in questions.items() if asked}
+
+
+def description(things: list[str], nouns: list[str], rng: random.Random) -> str:
+    """A list of these things, some under another name, among others."""
+    items = rng.sample(nouns, rng.randint(0, 4)) + rng.sample(CLUTTER, rng.randint(1, 2))
+    for thing in things:
+        items.append(rng.choice([thing, thing, *OTHER_NAMES.get(thing.replace(" ", ""), [])]))
+    rng.shuffle(items)
+    style = rng.choice(["{}", "{}", "{}", "a {}", "{colour} {}"])
+    items = [style.format(item, colour=rng.choice(["red", "blue", "white", "brown"])) for item in items]
+    text = ", ".join(dict.fromkeys(items))
+    return rng.choice([text.capitalize(), text.capitalize(), text.title(), f"The image shows {text}"])
+
+
+def asking(
+    how: dqa.Settings, goal: str, questions: list[str], nouns: list[str], rng: random.Random
+) -> tuple[Chat, str]:
+    things = [dqa.thing_of(question) for question in questions]
+    chance = rng.choice([0.0, 0.4, 0.4, 1.0])
+    seen = description([thing for thing in things if thing and rng.random() < chance], nouns, rng)
+    missing = [
+        question for question, thing in zip(questions, things, strict=True) if not (thing and affirms(seen, thing))
+    ]
+    chat = dqa.chat(how.ask_system, how.ask_prompt, [], description=seen, goal=goal)
+    return chat, " ".join(missing) or "I have all the information."
+
+
+def merging(how: dqa.Settings, questions: list[str], nouns: list[str], rng: random.Random) -> tuple[Chat, str]:
+    questions = [question for question in questions if dqa.thing_of(question)]
+    questions = [question for question in questions if rng.random() < 0.8] or questions[:1]
+    qa = []
+    sentences = []
+    for question in questions:
+        thing = dqa.thing_of(question)
+        if rng.random() < 0.5:
+            qa.append({"question": question, "answer": "No."})
+            sentences.append(f"No {thing}.")
+            continue
+        where = rng.choice(WHERE).format(rng.choice(CLUTTER), thing=thing)
+        qa.append({"question": question, "answer": f"Yes. {where}"})
+        sentences.append(f"{thing.capitalize()}: {where.removeprefix(f'The {thing} is ').lower()}")
+    unasked = [noun for noun in nouns if not affirms(" ".join(questions), noun)]
+    seen = description([], unasked, rng)
+    chat = dqa.chat(how.merge_system, how.merge_prompt, [], description=seen, qa=dqa.exchange({"qa": qa}))
+    return chat, " ".join([*sentences, f"Seen: {seen}."])
+
+
+def main() -> None:
+    run = Run(__doc__)
+    from transformers import AutoTokenizer
+
+    cfg = run.cfg
+    rng = random.Random(cfg.data_seed)
+    questions = taught_questions(training_goals(cfg, rng), cfg.cache)
+    nouns = sorted({dqa.thing_of(question) for asked in questions.values() for question in asked} - {""})
+
+    how = dqa.Settings(**cfg.dqa)
+    goals = rng.choices(list(questions), k=LESSONS)
+    pairs = [asking(how, goal, questions[goal], nouns, rng) for goal in goals]
+    pairs += [merging(how, questions[goal], nouns, rng) for goal in goals[: LESSONS // 2]]
+
+    tokenizer = AutoTokenizer.from_pretrained(cfg.policy.name)
+    target = Path(run.args.out or "runs/reasoner") / "scenes.jsonl"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    records.write(target, (lesson(tokenizer, chat, reply) for chat, reply in pairs))
+    records.write_json(target.with_name("questions.json"), questions)
+    say(f"{len(pairs)} lessons are in {target}")
+
+
+if __name__ == "__main__":
+    main()
