@@ -37,13 +37,13 @@ dqa:
   answers: odds
   answer_prompt: "{question} Answer yes or no."
   threshold: 0.0
-  where_prompt: Where is the {thing}?
-  answer_tokens: 16
+  where_prompt: Where is the {thing}? Answer briefly.
+  answer_tokens: 12
   merge_system: Say what each answer found, and then all that was seen. Add nothing.
   merge_prompt: "Seen: {description}\n{qa}"
   merge_examples:
     - description: Safe, box
-      qa: "Do you see a statue? No.\nDo you see a floor lamp? Yes. The floor lamp is in the corner."
+      qa: "Do you see a statue? No.\nDo you see a floor lamp? Yes. In the corner."
       reply: "No statue. Floor lamp: in the corner. Seen: Safe, box."
     - description: Shelf, vase, spoon
       qa: "Do you see a ladle? Yes. On the shelf.\nDo you see bread? No.\nDo you see a knife? No."

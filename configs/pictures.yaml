@@ -4,7 +4,7 @@ alfworld: {view: pictures}
 vlm: {name: HuggingFaceTB/SmolVLM-500M-Instruct}
 reasoner: {name: pretrained/reasoner}
 describe:
-  prompt: List every object in the image, separated by commas.
+  prompt: Name every object shown.
   tokens: 64
 dqa:
   ask_system: Ask.      # the reasoner was taught with these four texts, and needs no examples
@@ -17,6 +17,6 @@ dqa:
   merge_tokens: 112
   answers: odds
   answer_prompt: "{question} Answer yes or no."
-  threshold: 0.0
-  where_prompt: Where is the {thing}?
-  answer_tokens: 16
+  threshold: 2.5        # chosen on training frames
+  where_prompt: Where is the {thing}? Answer briefly.
+  answer_tokens: 12

@@ -26,7 +26,7 @@ def load(model: Any, folder: Path, trainable: bool) -> Any:
             warnings.filterwarnings("ignore", "Found missing adapter keys")
             model = peft.PeftModel.from_pretrained(model, folder, is_trainable=trainable)
         stored = peft.load_peft_weights(str(folder), device="cpu")
-        placed = peft.set_peft_model_state_dict(model, stored)
+        placed: Any = peft.set_peft_model_state_dict(model, stored)
         expected = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
     except DAMAGE as error:
         raise UserError(

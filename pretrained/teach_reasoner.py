@@ -22,29 +22,31 @@ from worlds import games
 
 __all__ = ["main"]
 
+AS_THE_VLM_PREFERS = r"Is there \1 in the image?"
 GOALS = 160
 LESSONS = 800  # of asking; half as many are of merging
 CLUTTER = ["wall", "table", "floor", "shelf", "cabinet", "door", "hand", "bottle", "white background", "drawer", "sink"]
-WHERE = ["On the {}.", "In the {}.", "The {thing} is on the {}.", "The {thing} is in the {}.", "Next to the {}."]
-WHERE += ["The {thing} is on the left side of the {}.", "On top of the {}.", "In the middle of the image.", "Right."]
+WHERE = ["Left.", "Right.", "Top left.", "Bottom right.", "Left side.", "Center.", "Top.", "Middle.", "Foreground."]
+WHERE += ["On {}.", "In {}.", "Under {}.", "On the {}.", "On top of the {}.", "Next to {}.", "{}.", "Above {}."]
 
 
-def training_goals(cfg: config.Config, rng: random.Random) -> list[str]:
-    """They go round the objects, so that rare ones are taught too."""
+def training_goals(cfg: config.Config, rng: random.Random) -> dict[str, str]:
+    """Each with its object. They go round the objects, so that rare ones are taught too."""
     env = make_env(cfg)
     by_object: dict[str, list[str]] = {}
     for task in env.tasks("train"):
         by_object.setdefault(games.parse(task).object, []).append(task)
-    goals: set[str] = set()
+    goals: dict[str, str] = {}
     while len(goals) < GOALS:
-        for tasks in by_object.values():
+        for thing, tasks in by_object.items():
             grammar = games.load(env.data, rng.choice(tasks))["grammar"]
-            goals.update(re.findall(r"Your task is to: (.*?)\.?\"", grammar))
-    return sorted(goals)
+            goals |= dict.fromkeys(re.findall(r"Your task is to: (.*?)\.?\"", grammar), thing)
+    return dict(sorted(goals.items()))
 
 
-def taught_questions(goals: list[str], cache: str | None) -> dict[str, list[str]]:
-    """What the large model asks when the description says nothing."""
+def taught_questions(objects: dict[str, str], cache: str | None) -> dict[str, list[str]]:
+    """What the large model asks when the description says nothing. A reply that forgets the object is dropped."""
+    goals = list(objects)
     cfg, _ = config.load("photos", overrides=[f"cache={cache or 'null'}"])
     teacher = Frozen(cfg, "reasoner")
     how = dqa.Settings(**cfg.dqa)
@@ -53,20 +55,27 @@ def taught_questions(goals: list[str], cache: str | None) -> dict[str, list[str]
         slots = [{"description": "A room", "goal": goal} for goal in goals[start : start + cfg.batch]]
         chats = [dqa.chat(how.ask_system, how.ask_prompt, how.ask_examples, **each) for each in slots]
         replies += teacher(chats, how.ask_tokens)
-    questions = {goal: dqa.parse_questions(reply)[0] for goal, reply in zip(goals, replies, strict=True)}
-    return {goal: asked[: how.max_questions] for goal, asked in questions.items() if asked}
+
+    questions = {}
+    for goal, reply in zip(goals, replies, strict=True):
+        asked, _ = dqa.parse_questions(reply)
+        if main := [question for question in asked if affirms(question, objects[goal])][:1]:
+            asked = list(dict.fromkeys(main + asked))[: how.max_questions]
+            questions[goal] = [re.sub(r"Do you see (.*)\?", AS_THE_VLM_PREFERS, question) for question in asked]
+    return questions
 
 
 def description(things: list[str], nouns: list[str], rng: random.Random) -> str:
     """A list of these things, some under another name, among others."""
-    items = rng.sample(nouns, rng.randint(0, 4)) + rng.sample(CLUTTER, rng.randint(1, 2))
+    items = rng.sample(nouns, rng.randint(0, 6)) + rng.sample(CLUTTER, rng.randint(1, 2))
     for thing in things:
         items.append(rng.choice([thing, thing, *OTHER_NAMES.get(thing.replace(" ", ""), [])]))
     rng.shuffle(items)
-    style = rng.choice(["{}", "{}", "{}", "a {}", "{colour} {}"])
+    style = rng.choice(["{}", "{}", "{}", "{}", "{}", "a {}", "{colour} {}"])
     items = [style.format(item, colour=rng.choice(["red", "blue", "white", "brown"])) for item in items]
     text = ", ".join(dict.fromkeys(items))
-    return rng.choice([text.capitalize(), text.capitalize(), text.title(), f"The image shows {text}"])
+    listed = ", ".join(item.capitalize() for item in text.split(", "))
+    return rng.choice([listed, listed, listed, text.capitalize(), f"The image contains {text}"])
 
 
 def asking(
@@ -93,13 +102,21 @@ def merging(how: dqa.Settings, questions: list[str], nouns: list[str], rng: rand
             qa.append({"question": question, "answer": "No."})
             sentences.append(f"No {thing}.")
             continue
-        where = rng.choice(WHERE).format(rng.choice(CLUTTER), thing=thing)
+        where = rng.choice(WHERE).format(rng.choice(CLUTTER)).capitalize()
         qa.append({"question": question, "answer": f"Yes. {where}"})
-        sentences.append(f"{thing.capitalize()}: {where.removeprefix(f'The {thing} is ').lower()}")
+        sentences.append(f"{thing.capitalize()}: {where.lower()}")
     unasked = [noun for noun in nouns if not affirms(" ".join(questions), noun)]
     seen = description([], unasked, rng)
+    items = seen.split(", ")
+    for pair in qa:
+        if rng.random() < 0.15:  # the description names it after all, and a no strikes it out
+            place = rng.randint(1, len(items))
+            items.insert(place, dqa.thing_of(pair["question"]).capitalize())
+    denied = [dqa.thing_of(pair["question"]).capitalize() for pair in qa if pair["answer"] == "No."]
+    kept = ", ".join(item for item in items if item not in denied)
+    seen = ", ".join(items)
     chat = dqa.chat(how.merge_system, how.merge_prompt, [], description=seen, qa=dqa.exchange({"qa": qa}))
-    return chat, " ".join([*sentences, f"Seen: {seen}."])
+    return chat, " ".join([*sentences, f"Seen: {kept}."])
 
 
 def main() -> None:

@@ -1,14 +1,13 @@
 # Words that count as naming an ALFWorld type in studies/affirmed.py, alike for every kind of perception. Model-written.
+# None is the name of another type.
 alarmclock: [clock]
 baseballbat: [bat]
 basketball: [ball]
-butterknife: [knife]
 cd: [disc, disk, dvd]
 cellphone: [phone, smartphone]
 cloth: [rag]
 creditcard: [card]
 dishsponge: [sponge]
-handtowel: [towel]
 kettle: [teapot]
 keychain: [key]
 knife: [knives]

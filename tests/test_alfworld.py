@@ -14,7 +14,7 @@ from alfworld_env import AlfWorld
 from benchmarks import engine as engine_benchmark
 from core import play
 from core.errors import UserError
-from worlds import engine, games, sketch
+from worlds import engine, games, pictures, sketch
 
 MUG = "generated_eval/pick_clean_then_place_in_recep-Mug-None-Shelf-1/{}"
 
@@ -190,6 +190,38 @@ def test_the_picture_follows_the_state_and_hides_what_is_shut_away(env):
     assert pixels(env.step("go to cabinet 1")) == pixels(env.step("go to cabinet 2")), "no instance numbers"
     variants = [(None, ["mug"], None), (True, ["mug"], None), (None, ["mug", "cup"], None), (None, ["mug"], "egg")]
     assert len({sketch.draw("shelf", *variant).tobytes() for variant in variants}) == 4
+
+
+def test_every_type_has_a_picture_that_lies_in_its_own_box_and_shows_no_name_unless_listed(monkeypatch):
+    movable = sorted({thing.lower() for things in games.FITS.values() for thing in things})
+    assert set(movable) <= {*pictures.ART["emoji"], *pictures.ART["drawn"]}
+    assert {place.lower() for place in games.FITS} - set(movable) <= set(pictures.FURNITURE)
+    for a, b in itertools.combinations(pictures.layout("countertop", movable[:14]).values(), 2):
+        assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
+    written = []
+    monkeypatch.setattr(pictures.ImageDraw.ImageDraw, "text", lambda self, at, text, *_, **__: written.append(text))
+    frames = {pictures.draw("shelf", None, [thing], None).tobytes() for thing in movable}
+    assert len(frames) == len(movable) and written == sorted(set(pictures.ART["labelled"]) & set(movable))
+
+
+def test_the_picture_view_follows_the_state():
+    env = AlfWorld(games="generated", view="pictures")
+    env.reset(MUG.format("a"))
+    closed, opened, again = (env.step(f"{verb} fridge 1")["views"][0]["image"] for verb in ("go to", "open", "close"))
+    assert closed.tobytes() == again.tobytes() != opened.tobytes()
+
+
+def test_a_freely_worded_goal_gets_the_candidates_of_its_template(env, monkeypatch):
+    templated = env.reset(MUG.format("a"))["candidates"]
+    monkeypatch.setattr(env.engine, "goal", "Rinse the Coffee-cup, and leave it by the box")
+    assert env._candidates() == templated and "take mug" in templated
+
+
+def test_the_expert_does_not_repeat_a_listed_command_that_failed(listed, monkeypatch):
+    listed.reset(MUG.format("a"))
+    monkeypatch.setattr(listed.engine, "send", lambda command: False)
+    listed.step(listed.expert())
+    assert listed.expert() is None
 
 
 def test_every_type_has_an_icon():

@@ -1,12 +1,18 @@
 import copy
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from support import call, lines
 
 import dqa
-from worlds import sketch
+from core import records
+from core.errors import UserError
+from core.run import Run
+from worlds import pictures, sketch
 
 MUG, PAN = "Do you see a mug?", "Do you see a pan?"
 
@@ -28,6 +34,11 @@ MUG, PAN = "Do you see a mug?", "Do you see a pan?"
         ('{"question1": null}', [], "malformed"),
         ("The mug is on the shelf.", [], "malformed"),
         ("", [], "malformed"),
+        (f"Perhaps {PAN} No.</think>\n{MUG}", [MUG], "ok"),
+        (f"<think>Perhaps {PAN}", [], "malformed"),
+        ('**Do you see** a "mug"?\n_Do you see a `pan`?_', [MUG, PAN], "ok"),
+        ("Is there a kettle? Where is the mug?", ["Is there a kettle?", "Where is the mug?"], "ok"),
+        ("The mug is here. Is there a kettle?", ["Is there a kettle?"], "repaired"),
     ],
 )
 def test_questions_are_parsed_or_repaired(reply, questions, state):
@@ -37,7 +48,7 @@ def test_questions_are_parsed_or_repaired(reply, questions, state):
 @given(st.lists(st.sampled_from(["Do you see", " a mug", "?", '"', "{", "}", "[", "]", ":", ",", "\n", "é", "1"])))
 def test_whatever_the_reply_the_questions_are_whole_and_distinct(pieces):
     questions, state = dqa.parse_questions("".join(pieces))
-    assert all(q.startswith("Do you see ") and q.endswith("?") and q.count("?") == 1 for q in questions)
+    assert all(q.startswith("Do you see") and q.endswith("?") and q.count("?") == 1 for q in questions)
     assert len(set(questions)) == len(questions)
     assert bool(questions) == (state in ("ok", "repaired"))
 
@@ -73,8 +84,51 @@ def test_the_real_models_ask_about_the_goal_and_answer_from_the_picture(tmp_path
     (folder := tmp_path / "my pictures").mkdir()
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save(folder / "a.png")
     sketch.draw("countertop", None, ["bowl", "fork"], None).save(folder / "b.png")
-    call("dqa", "--input", folder, "--goal", "put a clean mug in cabinet", "--out", "out")
+    call("dqa", "--input", folder, "--goal", "put a clean mug in cabinet", "--preset", "quick", "--out", "out")
     views = [step["views"][0] for step in lines("out/scenes.jsonl")]
     answers = [next(pair["answer"] for pair in view["qa"] if "mug" in pair["question"]) for view in views]
     assert answers[0].startswith("Yes") and answers[1].startswith("No")
     assert "mug" in views[0]["scene"].lower() and views[0]["scene"] in capsys.readouterr().out
+
+
+def test_odds_decide_yes_or_no_and_only_a_yes_is_asked_where():
+    questions = ["Is there a mug in the image?", PAN, "Do you see an egg?", "What colour is it?"]
+    heard = []
+
+    def vlm(images, prompts, max_tokens):
+        heard.extend(prompts)
+        return ["Left."] * len(prompts)
+
+    settings = dqa.Settings(answers="odds", threshold=1, where_prompt="Where is the {thing}?", merge="concat")
+    step = {"goal": "cook", "views": [{"image": "x", "description": "A room."}]}
+    (step,) = dqa.refine([step], lambda *_: [" ".join(questions)], vlm, settings, odds=lambda *_: [1.5, 0.5, None])
+    assert [pair["answer"] for pair in step["views"][0]["qa"]] == ["Yes. Left.", "No.", "Left.", "Left."]
+    assert heard == ["Where is the mug?", *questions[2:]]
+
+
+def test_the_taught_reasoner_asks_only_what_is_missing_and_its_scene_agrees(tmp_path):
+    pictures.draw("diningtable", None, ["tomato"], None).save("a.png")
+    step = {"goal": "put a cool tomato in fridge", "image": "a.png"}
+    steps = [step | {"description": description} for description in ("Table", "Table", "Tomato, Fridge")]
+    steps[1]["goal"] = "put a teddybear in fridge"
+    records.write(Path("steps.jsonl"), steps)
+    call("dqa", "--preset", "pictures", "--input", "steps.jsonl", "--out", "out")
+    found, absent, known = (step["views"][0] for step in lines("out/scenes.jsonl"))
+    assert found["scene"].startswith("Tomato: ") and found["scene"].endswith("No fridge. Seen: Table.")
+    assert absent["scene"].startswith("No teddy bear.")
+    assert known["dqa"]["questions"] == "complete" and known["scene"] == "Tomato, Fridge"
+
+
+def test_a_photograph_gets_the_larger_models_unless_a_model_or_a_preset_is_named():
+    Image.new("RGB", (8, 8)).save("a.png")
+    choices = [[], ["dqa.threshold=-1"], ["--preset", "quick"], ["vlm.url=http://localhost/v1"]]
+    names = [Run("", "--input", argv=["--input", "a.png", *more]).cfg.reasoner.name for more in choices]
+    assert ["1.7B" in name for name in names] == [True, True, False, False]
+
+
+def test_a_model_with_no_chat_template_is_refused(toy_models):
+    Image.new("RGB", (56, 56)).save("a.png")
+    shutil.copytree(toy_models[1].partition("=")[2], "base")
+    Path("base/chat_template.jinja").unlink()
+    with pytest.raises(UserError, match="no chat template"):
+        call("dqa", "--input", "a.png", "--goal", "make tea", *toy_models, "reasoner.name=base")

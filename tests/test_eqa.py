@@ -1,8 +1,10 @@
 import ast
 import copy
 import difflib
+import io
 import itertools
 import json
+import random
 import re
 import shutil
 from collections import Counter
@@ -16,7 +18,8 @@ from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
 from dqa import Perception
-from eqa import baselines, evaluate, memory, quest, sandbox, stream
+from eqa import baselines, evaluate, memory, nouns, quest, sandbox, stream
+from pretrained import teach_coder
 
 SMALL = ["alfworld.games=generated", "quest.steps=70"]
 ALL_EXAMPLES = "stream.examples=12"  # needs no embedding model
@@ -328,3 +331,83 @@ def test_each_agent_is_scored_by_the_one_command(agent, made, toy_models):
     assert metrics["score"] == pytest.approx(sum(row["score"] for row in answers) / 12)
     assert (metrics["score"] > 0) == (agent == "majority"), "random models get nothing right"
     assert agent != "video" or not any(row["type"].startswith("where") for row in answers)
+
+
+def taught(monkeypatch, programs):
+    """A coder that knows these questions, as the taught one is asked them."""
+    monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: [programs[chat[-1]["content"]] for chat in chats])
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('len(did("pick up", "mugs"))', "1"),
+        ('after(did("pick up", "Mug"), did())[0]', "go to safe 1"),
+        ('before(did("open", "safe 1"), did())[-1]', "go to safe 1"),
+        ('order(did("open", "safe"), did("pick up", "mug"))', "after"),
+        ('without(seen("item"), did("pick up"))', "pen 1 at shelf 1"),
+        ('both(seen("openable"), did("go to"))', "safe 1"),
+        ('places(did("pick up", "mug"))', "shelf 1"),
+        ('bool(at("safe", sightings("pen")))', "no"),
+        ('earliest("coffee mug")', "mug 1 at shelf 1 (step 0"),
+        ('by_distance(seen("place"), latest("pen"))[-1]', "safe 1"),
+        ("commonest(did())", "safe 1"),
+        ("kinds(repeated(did()))", "safe"),
+        ('direction("pen")', "left"),
+        ('latest("refrigerator")', "I have never seen any refrigerator."),
+        ('latest("pencil")', "I have never seen any pencil."),
+        ('inside("elephant")', "I have never seen any elephant."),
+        ('did("heat", "mug")[-1]', "I don't know."),
+        ("None", "I don't know."),
+    ],
+)
+def test_the_shorthand_answers_a_worked_story_in_the_users_nouns(box, monkeypatch, line, text):
+    taught(monkeypatch, {"well": line})
+    assert stream.Stream(config.load()[0]).answer(box, story(), " Well?").text.startswith(text)
+
+
+def test_everyday_names_find_their_types():
+    seen = ["fridge", "remotecontrol", "sofa", "garbagecan", "sinkbasin", "knife", "soapbottle"]
+    said = ["refrigerators", "TV remote", "couch", "trash can", "sink", "knives", "soap bottle"]
+    assert [nouns.type_named(noun, seen, config.load()[0].stream.embedder) for noun in said] == seen
+
+
+def test_every_lesson_is_a_program_that_runs(box, steps, monkeypatch):
+    monkeypatch.setattr(Perception, "answer", lambda self, frames, prompts, n: ["Closed."])
+    rng = random.Random(0)
+    for kind in teach_coder.BOOK["kinds"]:
+        monkeypatch.setattr(teach_coder, "BOOK", teach_coder.BOOK | {"kinds": [kind]})
+        question, line = teach_coder.draw(rng)
+        error = box.run(program(f"return {line}"), steps).error or "IndexError"
+        assert error.startswith(("IndexError", "ValueError")) and not re.search(r"[{}()|]", question), (line, error)
+
+
+def test_setting_a_key_of_the_prompted_coder_chooses_it():
+    settings = ["seed=1", "coder.name=mine", "stream.examples=5", "eqa.own_examples=false"]
+    assert [config.load(overrides=[each])[0].stream.taught for each in settings] == [
+        "pretrained/coder",
+        None,
+        None,
+        None,
+    ]
+
+
+def test_a_conversation_goes_on_after_a_question_that_fails(made, monkeypatch, capsys):
+    taught(monkeypatch, {"what is the weather": "None", "oops": "1 / 0", "how long": "len(images)"})
+    monkeypatch.setattr("sys.stdin", io.StringIO("What is the weather?\noops\n\nhow long\n"))
+    stream.main(["--run", str(made), "seed=1", "--step", "4"])
+    assert re.findall("Answer: (.*)", capsys.readouterr().out) == ["I don't know.", "I don't know.", "5"]
+    assert stream.ask(made, "how long", episode=1, step=2).value == 3
+
+
+def test_the_exam_is_scored_by_part(made, monkeypatch):
+    monkeypatch.setattr(Perception, "answer", lambda self, frames, prompts, n: ["It is closed."])
+    arguments = ["--agent", "reference", "eqa.wording=exam", "quest.each=1", "--input", str(made / "quest.jsonl")]
+    evaluate.main([*arguments, "--out", "out"])
+    parts = document("out/metrics.json")["per_part"]
+    assert parts["new"]["score"] > 0.9 and parts["reworded"]["score"] > 0.9 and parts["new"]["questions"] > 30
+
+
+def test_questions_can_all_be_asked_at_one_moment(steps):
+    questions = list(quest.questions(steps, 3, 0, Counter(), one_moment=True))
+    assert len({q["t"] for q in questions}) == 1 and len({q["question"] for q in questions}) == len(questions) > 10

@@ -92,6 +92,13 @@ def test_the_metrics_of_a_worked_example(data):
     assert measures(*"ababc") == [0, 1, 0.5, 16]
 
 
+@pytest.mark.parametrize("walk", [[["a"], ["b", "c"]], [["a", "b", "c"]], ["a", "b", "c"]])
+def test_a_walk_in_hops_is_scored_as_its_whole_path(data, walk):
+    file = save("t.json", [{"instr_id": "7_0", "trajectory": walk}])
+    (outcome,) = Scored(data=data).score_file(file, ["train/7_0"])
+    assert outcome["won"] and outcome["measures"]["path_length"] == 8
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [

@@ -22,7 +22,7 @@ def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):
     small = [*toy_models, "alfworld.games=generated", "alfworld.max_steps=8"]
     call("train_bc", *small, "collect.games=4")
     said = capsys.readouterr().out
-    assert "generated" in said.splitlines()[0] and "Expect about" in said and "collect.py, perceive.py, dqa.py" in said
+    assert "generated" in said.splitlines()[0] and "time left" in said and "collect.py, perceive.py, dqa.py" in said
     step = lines("runs/alfworld/scenes.jsonl")[0]
     assert {"episode", "t", "goal", "views", "candidates", "action", "worked", "reward", "truth"} == set(step)
     assert {"name", "image", "description", "qa", "scene"} < set(step["views"][0])
@@ -241,13 +241,13 @@ def test_settings_are_laid_over_each_other_in_order():
 
 
 def test_zero_and_null_are_taken_where_they_mean_something():
-    cfg, _ = config.load(overrides=["seed=0", "policy.history=0", "stream.examples=0", "vlm.url=null", "bc.lr=0"])
-    assert (cfg.seed, cfg.policy.history, cfg.stream.examples, cfg.vlm.url, cfg.bc.lr) == (0, 0, 0, None, 0)
+    cfg, _ = config.load(overrides=["seed=0", "policy.history=0", "stream.examples=0", "vlm.url=null", "ppo.gamma=0"])
+    assert (cfg.seed, cfg.policy.history, cfg.stream.examples, cfg.vlm.url, cfg.ppo.gamma) == (0, 0, 0, None, 0)
     with pytest.raises(UserError, match="whole number"):
         config.load(overrides=["bc.epochs=null"])
 
 
-@given(st.floats(0, 1e6), st.integers(1, 10**6))
+@given(st.floats(0, 1e6, exclude_min=True), st.integers(1, 10**6))
 def test_a_number_survives_the_command_line(rate, count):
     cfg, _ = config.load(overrides=[f"bc.lr={rate!r}", f"bc.batch={count}"])
     assert (cfg.bc.lr, cfg.bc.batch) == (rate, count)

@@ -24,8 +24,8 @@ from worlds import sketch
 CHAT = [{"role": "user", "content": "one two three four five six"}]
 
 
-def completion(text, **more):
-    return 200, json.dumps({"choices": [{"message": {"content": text}}], **more})
+def completion(text, choice=None, **more):
+    return 200, json.dumps({"choices": [{"message": {"content": text}} | (choice or {})], **more})
 
 
 @pytest.fixture
@@ -128,6 +128,57 @@ def test_one_null_reply_is_counted_and_not_cached(server):
     assert reasoner(server)(chats, 5) == ["fine", ""], "and doesn't block a rerun"
     server.answer = lambda body: completion("mended")
     assert llm(chats, 5) == ["fine", "mended"]
+
+
+def test_an_empty_reply_is_never_kept_even_by_an_older_cache(server):
+    llm = reasoner(server)
+    llm.cache.fetch([[llm.identity, 5, [("user", CHAT[0]["content"], None)]]], lambda missing: [""])
+    server.answer = lambda body: completion("", {"finish_reason": "stop"})
+    with pytest.raises(UserError, match="no text"):
+        llm([CHAT], 5)
+    server.answer = lambda body: completion("fine")
+    assert llm([CHAT], 5) == ["fine"]
+
+
+@pytest.mark.parametrize("cut_short", ["", None, "<think>Hm, a"])
+def test_a_model_that_thinks_gets_room_and_its_thoughts_are_dropped(server, cut_short):
+    spent = completion(cut_short, {"finish_reason": "length"})
+    server.answer = lambda body: completion("<think>Hm.</think> fine") if body["max_tokens"] > 100 else spent
+    with pytest.raises(UserError, match=r"raise served\.thinking"):
+        reasoner(server, "served.thinking=9")([CHAT], 5)
+    assert reasoner(server)([CHAT], 5) == ["fine"]
+
+
+def test_each_part_of_a_request_that_is_refused_is_left_out_from_then_on(server):
+    def answer(body):
+        if "max_tokens" in body:
+            return 400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+        if "temperature" in body:
+            return 400, "Unsupported value: 'temperature' does not support 0 with this model."
+        if body["messages"][0]["role"] == "system":
+            return 400, "System role not supported"
+        return completion(body["messages"][0]["content"])
+
+    server.answer = answer
+    llm = reasoner(server)
+    with pytest.warns(UserWarning, match="sampled"):
+        assert llm([[{"role": "system", "content": "Rules."}, *CHAT]], 5) == [f"Rules.\n\n{CHAT[0]['content']}"]
+    assert llm([CHAT], 5) == [CHAT[0]["content"]] and len(server.requests) == 5
+
+
+def test_odds_come_from_a_servers_log_probs(server):
+    top = [{"token": token, "logprob": p} for token, p in (("Yes", -0.2), (" no", -2.2), ("The", -4))]
+    server.answer = lambda body: completion("Yes", {"logprobs": {"content": [{"top_logprobs": top}]}})
+    assert reasoner(server).odds([CHAT]) == [pytest.approx(2.0)]
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_server_with_no_log_probs_gives_no_odds_and_is_asked_once(server, refuses):
+    server.answer = lambda body: (
+        (400, "logprobs is not supported") if refuses and "logprobs" in body else completion("Yes")
+    )
+    llm = reasoner(server)
+    assert llm.odds([CHAT]) == llm.odds([CHAT]) == [None] and len(server.requests) == 1 + refuses
 
 
 def test_requests_overlap_and_replies_keep_their_order(server):

@@ -10,7 +10,10 @@ from core.records import Step
 
 __all__ = ["ASKED", "answered", "is_shown", "questions", "read_questions", "squashed", "subject", "truth"]
 
-ASKED = re.compile(r"do you see (?:an? |any |the |some )?(.+?)(?: in (?:the|this) \w+| nearby)?\??", re.IGNORECASE)
+ASKED = re.compile(
+    r"(?:do you see|is there|are there) (?:an? |any |the |some )?(.+?)(?: in (?:the|this) \w+| nearby)?\??",
+    re.IGNORECASE,
+)
 
 
 def truth(step: Step, key: str) -> Any:
