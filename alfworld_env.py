@@ -117,6 +117,7 @@ class AlfWorld:
         self.opened: set[str] = set()  # by the agent
         self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
         self.failed: set[str] = set()  # since the last action that worked
+        self.failed_twice: set[str] = set()
 
         self.teacher: Orderly | Expert
         if self.orderly:
@@ -139,10 +140,13 @@ class AlfWorld:
         worked = self.engine.send(command)
         self.t += 1
         if not worked:
+            if action in self.failed:
+                self.failed_twice.add(action)
             self.failed.add(action)
             return self._observe(worked=False)
 
         self.failed = set()
+        self.failed_twice = set()
         self._track(command)
         self._ask_teacher(command, shut=self._is_shut(), visible=self._visible())
         seen = self._observe(worked=True)
@@ -166,7 +170,7 @@ class AlfWorld:
         commands = {new_wording(command): command for command in self.engine.admissible}
         by_turning = self.advice.replace("go to", "examine")
         command = commands.get(self.advice) or commands.get(by_turning)
-        return None if command in self.failed else command  # THOR lists commands that then fail, and would again
+        return None if command in self.failed_twice else command  # in THOR a listed command may fail, once or for good
 
     def close(self) -> None:
         """End any Unity process. The next game starts another."""

@@ -194,6 +194,7 @@ def test_the_picture_follows_the_state_and_hides_what_is_shut_away(env):
 
 def test_every_type_has_a_picture_that_lies_in_its_own_box_and_shows_no_name_unless_listed(monkeypatch):
     movable = sorted({thing.lower() for things in games.FITS.values() for thing in things})
+    movable = [thing for thing in movable if not thing.endswith(("sliced", "papertowel", "paperroll"))]  # in no game
     assert set(movable) <= {*pictures.ART["emoji"], *pictures.ART["drawn"]}
     assert {place.lower() for place in games.FITS} - set(movable) <= set(pictures.FURNITURE)
     for a, b in itertools.combinations(pictures.layout("countertop", movable[:14]).values(), 2):
@@ -217,11 +218,9 @@ def test_a_freely_worded_goal_gets_the_candidates_of_its_template(env, monkeypat
     assert env._candidates() == templated and "take mug" in templated
 
 
-def test_the_expert_does_not_repeat_a_listed_command_that_failed(listed, monkeypatch):
-    listed.reset(MUG.format("a"))
+def test_the_expert_gives_up_on_a_listed_command_that_has_failed_twice(listed, monkeypatch):
     monkeypatch.setattr(listed.engine, "send", lambda command: False)
-    listed.step(listed.expert())
-    assert listed.expert() is None
+    assert len(by_expert(listed, MUG.format("a"))[1]) == 2
 
 
 def test_every_type_has_an_icon():

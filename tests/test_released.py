@@ -68,7 +68,8 @@ def test_each_key_and_preset_is_known():
 
 
 def test_each_newer_key_that_shapes_a_stage_says_what_stored_runs_did_without_it():
-    shaping = config.load()[0].only(*config.GAMES, *config.SCENES, *config.POLICY, "collect", "bc", "ppo", "eval")
+    sections = ("collect", "bc", "ppo", "eval", "stream", "quest", "sandbox", "baselines", "eqa")
+    shaping = config.load()[0].only(*config.GAMES, *config.SCENES, *config.POLICY, *sections)
     assert set(shaping) - set(SURFACE["keys"]) == set(config.stored("settings"))
 
 

@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import fake_unity
+import numpy
 import pytest
 from support import call, document, lines
 from test_alfworld import by_expert
@@ -18,6 +20,7 @@ from core import config, images, play
 from core.errors import UserError
 from eqa import sandbox
 from worlds import games
+from worlds.thor import _pixels_by_colour
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -96,11 +99,16 @@ def test_several_unity_processes_play_at_once(build, monkeypatch):
     tasks, made, init = playable(AlfWorld(), "pick")[:3], [], AlfWorld.__init__
     monkeypatch.setattr(AlfWorld, "tasks", lambda self, split: tasks)
     monkeypatch.setattr(AlfWorld, "__init__", lambda self, **options: made.append(self) or init(self, **options))
+    closed, close = [], AlfWorld.close
+    monkeypatch.setattr(AlfWorld, "close", lambda self: closed.append(self.engine.unity.unity_pid) or close(self))
     call("evaluate", "--agent", "expert", "alfworld.view=thor", f"alfworld.thor_build={build}", "--out", "out")
-    assert len({env.engine.unity.unity_pid for env in made}) == document("out/metrics.json")["wins"] == 3
+    assert len(set(closed)) == len(made) == document("out/metrics.json")["wins"] == 3
     assert images.read(Path("out", lines("out/steps.jsonl")[0]["views"][0]["image"])).size == (60, 60)
-    for env in made:
-        env.engine.close()
+
+
+def test_pixels_are_counted_as_alfworld_counts_them():
+    frame = numpy.random.default_rng(0).integers(253, 256, (20, 30, 3), numpy.uint8)
+    assert list(_pixels_by_colour(frame).items()) == list(Counter(map(tuple, frame.reshape(-1, 3))).items())
 
 
 def test_a_missing_build_or_display_is_named_at_once(monkeypatch, tmp_path):

@@ -15,11 +15,13 @@ import shlex
 import sys
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import alfworld.agents
+import numpy
 from PIL import Image
 
 from core.errors import UserError
@@ -43,7 +45,22 @@ def _alfworld() -> tuple[Any, Any]:
         from alfworld.env.thor_env import ThorEnv
     except ImportError:
         raise UserError('the THOR view needs the `thor` extra. Run `pip install ".[thor]"`.') from None
-    return ThorEnv, OracleAgent
+
+    class Oracle(OracleAgent):
+        def get_instance_seg(self) -> tuple[Counter[Any], Any]:
+            event = self.env.last_event
+            return _pixels_by_colour(event.instance_segmentation_frame), event.color_to_object_id
+
+    return ThorEnv, Oracle
+
+
+def _pixels_by_colour(frame: Any) -> Counter[Any]:
+    """As alfworld counts them, in the order met. Its loop over the pixels would hold up the other games' threads."""
+    pixels = numpy.asarray(frame).reshape(-1, 3)
+    _, firsts, counts = numpy.unique(pixels @ [65536, 256, 1], return_index=True, return_counts=True)
+    return Counter(
+        {tuple(pixels[first].tolist()): int(count) for first, count in sorted(zip(firsts, counts, strict=True))}
+    )
 
 
 def _check_display() -> None:
