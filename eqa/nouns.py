@@ -7,16 +7,20 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import yaml
 from alfworld.gen import constants
 
 __all__ = ["grounded", "type_named"]
 
-# The agent meets these two as `sinkbasin` and `bathtubbasin`.
-NAMES = {*constants.OBJECTS, *constants.RECEPTACLES} - {"Sink", "Bathtub"}
-IN_WORDS = {name.lower(): re.sub(r"(?<=[a-zV])(?=[A-Z][a-z])", " ", name).lower() for name in sorted(NAMES)}
+OTHER_NAMES = yaml.safe_load(Path(__file__).with_name("names.yaml").read_bytes())
+TYPES = {  # each name, in words -> its type. An everyday name wins: the agent meets a "Sink" as `sinkbasin`
+    re.sub(r"(?<=[a-zV])(?=[A-Z][a-z])", " ", name).lower(): name.lower()
+    for name in sorted({*constants.OBJECTS, *constants.RECEPTACLES})
+} | {name: kind for kind, names in OTHER_NAMES.items() for name in names}
+SPELLINGS = {name.replace(" ", ""): kind for name, kind in TYPES.items()}
 CLASSES = ("", "place", "item", "openable")  # of shorthand.py
-LEAST_COSINE = 0.6  # below it, a noun is none of the types
-SEEN_BONUS = 0.15  # a user more likely means something that the agent saw
+LEAST_COSINE = 0.67  # below it, a noun is none of the types
+SEEN_BONUS = 0.12  # a user more likely means something that the agent saw
 
 
 def grounded(program: str, seen: Collection[str], embedder: str) -> tuple[str, list[str]]:
@@ -47,11 +51,11 @@ def type_named(noun: str, seen: Collection[str], embedder: str) -> str:
     """By spelling, or else by meaning. A noun that is like no type stays as it is."""
     squashed = re.sub(r"[^a-z]", "", noun.lower())
     for spelling in (squashed, squashed.removesuffix("s"), squashed.removesuffix("es")):
-        if spelling in IN_WORDS or spelling in seen:
-            return spelling
+        if spelling in SPELLINGS or spelling in seen:
+            return SPELLINGS.get(spelling, spelling)
     cosines = _cosines(noun.lower(), embedder)
-    nearest = max(cosines, key=lambda kind: cosines[kind] + SEEN_BONUS * (kind in seen))
-    return nearest if cosines[nearest] >= LEAST_COSINE else squashed
+    nearest = max(cosines, key=lambda name: cosines[name] + SEEN_BONUS * (TYPES[name] in seen))
+    return TYPES[nearest] if cosines[nearest] >= LEAST_COSINE else squashed
 
 
 @functools.lru_cache(4096)
@@ -59,14 +63,14 @@ def _cosines(noun: str, embedder: str) -> dict[str, float]:
     from core import models
 
     (vector,) = models.embed(embedder, [noun])
-    return dict(zip(IN_WORDS, (_vectors(embedder) @ vector).tolist(), strict=True))
+    return dict(zip(TYPES, (_vectors(embedder) @ vector).tolist(), strict=True))
 
 
 @functools.cache
 def _vectors(embedder: str) -> Any:
     from core import models
 
-    return models.embed(embedder, list(IN_WORDS.values()))
+    return models.embed(embedder, list(TYPES))
 
 
 @functools.cache
