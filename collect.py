@@ -42,11 +42,12 @@ def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep:
             bar.update(WORLD)
 
     def write() -> None:
+        play.check_crashes([game["error"] for game in shards.results() if game.get("error")], len(tasks))
         if not any(map(keep, shards.results())):
             raise UserError(f"the expert won no game. Delete {shards.folder}, then allow it more steps or games.")
         kept = filter(keep, shards.results())
-        records.write(target, (step for game in kept for step in game["steps"]))
         result = stats.summary([game | {"steps": len(game["steps"])} for game in shards.results()])
+        records.write(target, (step for game in kept for step in game["steps"]))
         say(f"Won {stats.rate(result).strip()}; the steps are in {target}")
 
     shards.finish(write)

@@ -48,9 +48,9 @@ Odds = Callable[[list[Any], list[str]], Sequence[float | None]]
 Given = Callable[[Step], list[dict[str, str]]]
 
 YES_OR_NO = r"(?:do|does|is|are|can|has|have|was|were)\b"
-QUESTION = re.compile(
-    r"\bdo you see\b(?:(?!\bdo you see\b)[^?\n\"“”])*\??"  # the paper's form, in which the mark may be missing
-    rf"|(?<!\w )\b(?:{YES_OR_NO}|what|where|which|who|how)\b[^?.\n\"“”]{{1,200}}\?",  # or any that opens a clause
+QUESTION = re.compile(  # in the paper's form, whose mark may be missing, or any other that opens a sentence
+    r"\bdo you see\b(?:(?!\bdo you see\b)[^?\n\"“”])*\??"
+    rf"|(?<![a-z,] )\b(?:{YES_OR_NO}|what|where|which|who|how)\b(?:[^?.\n\"“”]|\.\d){{1,200}}\?",
     re.IGNORECASE,
 )
 NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECASE)
@@ -226,6 +226,8 @@ def parse_questions(reply: str) -> tuple[list[str], str]:
     text = undressed(text)
 
     found = list(QUESTION.finditer(text))
+    if NOTHING_MISSING.search(text):  # "Is there anything else?" is then no question for the VLM
+        found = [match for match in found if match[0].lower().startswith("do you see")]
     questions = []
     for match in found:
         is_cut_short = not match[0].endswith("?") and match.end() == len(text)

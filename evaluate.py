@@ -65,7 +65,7 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
                 if episode.error:
                     crashes.append(episode.error)
                     play.check_crashes(crashes, len(tasks))
-    play.close(envs)
+    play.close(envs[1:])
 
     if not (agent and decisions):
         return {}
@@ -138,6 +138,7 @@ def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], abo
     """metrics.json comes last, and marks the evaluation as complete."""
     out = run.folder
     episodes = [game["outcome"] for game in games()]
+    play.check_crashes([episode["error"] for episode in episodes if "error" in episode], len(episodes))
     records.write(out / "episodes.jsonl", episodes)
     records.write(out / "steps.jsonl", (step for game in games() for step in game["steps"]))
     if hasattr(env, "submission"):
@@ -220,6 +221,7 @@ def main(run: Run | None = None) -> None:
         shards = Shards(run.folder / "metrics.json", again=lambda game: "error" in game["outcome"])
         about |= play_split(run, env, tasks, agent, shards)
         shards.finish(lambda: write(run, env, shards.results, about))
+    play.close([env])
     show(run.folder)
 
 

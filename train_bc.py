@@ -160,7 +160,7 @@ NEEDS = ("goal", "views.scene", "action", "candidates")
 def main(run: Any = None) -> None:
     import collect
     from agent import Agent
-    from core import adapters, packed, records, shards
+    from core import adapters, packed, play, records, shards
     from core.checkpoints import Checkpoint
     from core.config import GAMES, POLICY, SCENES
     from core.errors import UserError
@@ -240,6 +240,7 @@ def main(run: Any = None) -> None:
             replayed = rng.sample(data, min(len(new), len(data)))
             run_round(round_, new + replayed, replace(settings, epochs=1, lr=cfg.bc.round_lr))
             data += new
+        play.close(envs)
 
     if shards.RANK == 0:
         adapters.save(agent.model, target, cfg, stage="bc", examples=len(data), epochs=settings.epochs)

@@ -540,7 +540,7 @@ def main(run: Any = None) -> None:
     from core import adapters, packed, shards
     from core.checkpoints import Checkpoint
     from core.errors import UserError
-    from core.play import Guarded
+    from core.play import Guarded, check_crashes, close
     from core.run import Run, progress, say
     from variants import shaping
 
@@ -561,10 +561,14 @@ def main(run: Any = None) -> None:
     best = restore(state, checkpoint, settings)
 
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
+        recent: list[list[Game]] = []
         looks = cfg.perception not in ("blind", "oracle")
         guarded = [shaping.shaped(Guarded(env, Path(frames) if looks else None), cfg.ppo) for env in envs]
         try:
             for report in train(agent, guarded, settings, state, shaping.reweighing(cfg.ppo)):
+                recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
+                for games in ([game for rollout in recent for game in rollout], report.validation or []):
+                    check_crashes([game.seen["crash"] for game in games if "crash" in game.seen], len(games), 0.5)
                 row = logged(report, envs[0])
                 if state.best and state.best_update == report.update:
                     best = {key: value for key, value in row.items() if key not in (*report.figures, "per_task", "dqa")}
@@ -577,6 +581,7 @@ def main(run: Any = None) -> None:
         except FloatingPointError as error:
             raise UserError(f"{error}; nothing was saved since. Start afresh with a lower lr.") from None
 
+    close(envs)
     agent.perception.report()
     if best["update"] == 0:
         say(f"PPO found nothing better than its start, so that is the adapter in {target}. Raise ppo.updates to go on.")
@@ -639,7 +644,7 @@ def logged(report: Report, env: Any) -> dict[str, Any]:
     """A line of ppo_log.jsonl."""
     import dqa
     from core import stats
-    from core.play import check_crashes, task_type
+    from core.play import task_type
 
     def outcomes(games: list[Game]) -> list[dict[str, Any]]:
         rows = []
@@ -648,9 +653,6 @@ def logged(report: Report, env: Any) -> dict[str, Any]:
             rows.append(row | game.seen.get("outcome", {}))
         return rows
 
-    for games in (report.games, report.validation or []):  # by task, since one bad task is played several times
-        crashes = {game.task: game.seen["crash"] for game in games if "crash" in game.seen}
-        check_crashes(list(crashes.values()), len({game.task for game in games}))
     played = outcomes(report.games)
     row = {"update": report.update} | stats.summary(played) | {"per_task": stats.by_type(played)}
     row["errors"] = sum("crash" in game.seen for game in report.games)

@@ -124,14 +124,21 @@ def load(
 ) -> tuple[Config, set[str]]:
     """The resolved config, and the keys that the user or the preset set. `part` stands in for `env` in envs.yaml."""
     defaults = _defaults()
-    in_preset = _preset(preset, file)
+    overrides = list(overrides)
     by_user = typed(file, overrides, part)
+    on_command_line = typed(None, overrides, part)
     env = part or str(by_user.get("env", defaults["env"]))
-    for_env_in_preset = in_preset.pop("envs", {}).get(env, {})
-    given = _flatten(in_preset) | _flatten(for_env_in_preset) | by_user
+    path = Path(file or "").expanduser()
+    own_presets = _section(_read(path) if file else {}, "presets", path)
+    in_preset = _preset(preset, env, own_presets, path)
+    given = in_preset | by_user
+    if any(isinstance(each, dict) for each in own_presets.values()):  # a file's presets are for laying over that file
+        given |= {key: value for key, value in in_preset.items() if key not in on_command_line}
 
-    if any(key in given for key in PROMPTED):
-        given.setdefault("stream.taught", None)
+    prompted = [key for key in PROMPTED if key in given]
+    is_copied = given.get("stream.taught") == defaults["stream.taught"] and "stream.taught" not in on_command_line
+    if (prompted and "stream.taught" not in given) or (is_copied and any(given[k] != defaults[k] for k in prompted)):
+        given["stream.taught"] = None
 
     changed = _flatten(_ours("configs/envs.yaml").get(env, {})) | given
     cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
@@ -141,16 +148,23 @@ def load(
     return cfg, set(given)
 
 
-def _preset(name: str, file: str | None) -> dict[str, Any]:
-    """The user's file may have `presets` too. Each is null, its settings, or a file of them."""
-    path = Path(file).expanduser() if file else ROOT / "config.yaml"
-    presets = _ours("config.yaml")["presets"] | _section(_read(path) if file else {}, "presets", path)
-    if name not in presets:
-        raise UserError(f"there is no preset '{name}'. Use {' or '.join(presets)}.")
-    if not isinstance(presets[name], str):
-        return _section(presets, name, path)
-    beside = path.parent / presets[name]
-    return _read(beside) if file and beside.exists() else _ours(presets[name])
+def _preset(name: str, env: str, own: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Ours, and over it the one in the user's file. Each is null, its settings, or a file of them."""
+    ours = _ours("config.yaml")["presets"]
+    if name not in ours | own:
+        raise UserError(f"there is no preset '{name}'. Use {' or '.join(ours | own)}.")
+    trees = [_ours(ours[name])] if ours.get(name) else []
+    if not isinstance(own.get(name), str):
+        trees.append(dict(_section(own, name, path)))
+    elif own[name] != ours.get(name) or (path.parent / own[name]).exists():
+        trees.append(_read(path.parent / own[name]))
+
+    settings: dict[str, Any] = {}
+    for tree in trees:
+        for_env = _section(_section(tree, "envs", path), env, path)
+        tree.pop("envs", None)
+        settings |= _flatten(tree) | _flatten(for_env)
+    return settings
 
 
 def _section(tree: dict[str, Any], name: str, path: Path) -> dict[str, Any]:

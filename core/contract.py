@@ -63,7 +63,7 @@ def faults_of(seen: Any) -> Iterator[str]:
     if not (isinstance(reward, numbers.Real) and math.isfinite(reward)):
         yield "the reward is not a finite number"
 
-    if not all(_is_json(seen.get(key, {})) for key in ("truth", "outcome")):
+    if not all(_is_json(seen.get(key, {})) for key in ("truth", "outcome", "did")):
         yield "truth or outcome is not a dict that JSON can hold. Turn NumPy's values into Python's, and leave out NaN"
 
 

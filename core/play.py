@@ -1,5 +1,6 @@
 """Choosing an environment's tasks, and stepping many games at once, whatever one of them does."""
 
+import inspect
 import itertools
 import random
 import signal
@@ -86,9 +87,9 @@ def expert(episodes: list[Episode]) -> Sequence[str | None]:
     return actions
 
 
-def check_crashes(crashes: Sequence[str], games: int) -> None:
-    """One crash, or a tenth of the games, may be bad luck. More, and a rate would measure the environment."""
-    if len(crashes) > max(1, games // 10) or len(crashes) == games > 0:
+def check_crashes(crashes: Sequence[str], games: int, share: float = 0.1) -> None:
+    """One crash, or this share of the games, may be bad luck. More, and a rate would measure the environment."""
+    if len(crashes) > max(1, share * games) or len(crashes) == games > 0:
         raise UserError(
             f"{len(crashes)} of {games} games crashed, the last with {crashes[-1][:200]}. Mend the environment, and "
             "the same command plays them again."
@@ -98,8 +99,11 @@ def check_crashes(crashes: Sequence[str], games: int) -> None:
 def close(envs: Iterable[Any]) -> None:
     """Free what they hold, such as a Unity process, before the next stage needs the memory."""
     for env in envs:
-        if hasattr(env, "close"):
-            env.close()
+        try:
+            inspect.signature(env.close).bind()
+        except (AttributeError, TypeError):  # it has none, or one that closes doors
+            continue
+        env.close()
 
 
 class Guarded:
@@ -119,7 +123,11 @@ class Guarded:
 
     def reset(self, task: str) -> dict[str, Any]:
         self.task = task
-        return self._observe(self.env.reset, task)
+        return self._observe(self._reset, task)
+
+    def _reset(self, task: str) -> Any:
+        seen = self.env.reset(task)
+        return {"reward": 0.0} | seen if isinstance(seen, dict) else seen  # nothing has been earned yet
 
     def step(self, action: str) -> dict[str, Any]:
         return self._observe(self.env.step, action)
@@ -144,6 +152,11 @@ class Guarded:
         view = dict(view)
         if isinstance(view.get("image"), str | Path):
             view["image"] = images.read(view["image"])
+        elif "image" in view and view["image"].mode in ("F", "I", "CMYK"):  # which a PNG cannot hold
+            try:
+                view["image"] = images.as_shown(view["image"])
+            except ValueError as error:
+                raise UserError(f"in {self.task}, an image cannot be shown ({error}).") from None
         for key in view.keys() & {"image", "depth"}:
             view[key] = images.store(view[key], self.frames)
         return view

@@ -273,20 +273,25 @@ class Run:
             raise UserError(f"cannot write in {self.folder} ({error.strerror}). Use another --out DIR.") from None
 
     def _record(self, saved: dict[str, Any]) -> None:
-        """run.json, and a config.yaml with what each stage used."""
+        """run.json, and a config.yaml with what each stage used, unless the user has made that their own."""
         if RANK > 0:
             return
-        records.write_json(self.folder / "run.json", saved)
-        if (
-            self.args.config
-            and Path(self.args.config).expanduser().resolve() == (self.folder / "config.yaml").resolve()
-        ):
-            return  # the user has made it their own
         used = config.Config(self.cfg)
         for entry in saved["stages"].values():
             used.update({key: value for key, value in entry["settings"].items() if key in used})
-        with records.atomic(self.folder / "config.yaml") as file:
-            file.write(yaml.safe_dump(used.nested(), sort_keys=False).encode())
+        text = yaml.safe_dump(used.nested(), sort_keys=False)
+
+        path = self.folder / "config.yaml"
+        is_ours = not path.exists()
+        if path.exists() and "config" in saved:
+            is_ours = saved["config"] == fingerprint([path])
+        elif path.exists():  # a run from before the hash was kept
+            is_ours = not (self.args.config and path.samefile(Path(self.args.config).expanduser()))
+        records.write_json(self.folder / "run.json", saved)
+        if is_ours:
+            with records.atomic(path) as file:
+                file.write(text.encode())
+            records.write_json(self.folder / "run.json", saved | {"config": fingerprint([path])})
 
 
 def __getattr__(name: str) -> Any:

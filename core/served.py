@@ -71,7 +71,9 @@ class Served:
         choice = self._complete(chat, 1, logprobs=True)
         tokens = (choice.get("logprobs") or {}).get("content")
         if not tokens:
-            self.refused.add("logprobs")
+            if _text(choice) and "logprobs" not in self.refused:
+                self.refused.add("logprobs")
+                warnings.warn(f"{self.name} gives no log-probs, so yes or no is read from its text", stacklevel=1)
             return None
         likeliest = [
             (top["token"].strip().lower(), math.exp(top["logprob"])) for top in tokens[0].get("top_logprobs") or []
@@ -174,7 +176,10 @@ class Served:
         words = sum(len(turn["content"].split()) for turn in chat)
         if tokens and tokens < words:  # no tokenizer needs fewer tokens than there are words
             raise self.failure(f"cut a prompt of {words} words to {tokens} tokens", "Give it a longer context")
-        return dict(reply["choices"][0])
+        choice = reply["choices"][0]
+        thoughts = choice["message"].get("reasoning") or choice["message"].get("reasoning_content")
+        hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        return dict(choice, has_thought=bool(thoughts or hidden))
 
     def _out_of_tries(self, problem: str) -> UserError:
         return self.failure(problem, f"That was try {self.retries + 1}; check the server and served.timeout")
@@ -191,8 +196,9 @@ def _text(choice: dict[str, Any]) -> str | None:
 
 
 def _spent_on_thoughts(choice: dict[str, Any]) -> bool:
-    text = _text(choice) or "<think>"
-    return choice.get("finish_reason") == "length" and "<think>" in text and "</think>" not in text
+    text = _text(choice) or ""
+    is_open = "<think>" in text and "</think>" not in text
+    return choice.get("finish_reason") == "length" and (is_open or (choice["has_thought"] and not text))
 
 
 def _quoted(response: Any) -> str:

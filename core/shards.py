@@ -40,10 +40,10 @@ class Shards:
         with self.file.open("rb") as lines:
             os.truncate(self.file, sum(len(line) for line in lines if line.endswith(b"\n")))
         barrier()
+        self.again = again
         self.done = set(self._index())
         if again:
             self.done = {i for i, result in zip(sorted(self.done), self.results(), strict=True) if not again(result)}
-        self.again = again
         barrier()
 
     def todo(self, items: Iterable[T]) -> Iterator[tuple[int, T]]:
@@ -71,11 +71,13 @@ class Shards:
 
     def _index(self) -> dict[int, tuple[Path, int]]:
         index = {}
-        for path in sorted(self.folder.glob("*.jsonl"), key=os.path.getmtime):  # a later try replaces an earlier
+        for path in self.folder.glob("*.jsonl"):
             with path.open("rb") as lines:
                 offset = 0
                 for line in lines:
                     if line.endswith(b"\n"):
-                        index[int(line[1 : line.index(b",")])] = path, offset
+                        i = int(line[1 : line.index(b",")])
+                        if not (i in index and self.again and self.again(json.loads(line)[1])):  # a good try stands
+                            index[i] = path, offset
                     offset += len(line)
         return index

@@ -27,7 +27,9 @@ __all__ = ["elsewhere", "in_form", "load_agent", "main", "metrics_of", "score", 
 
 Agent = Callable[[Sequence[Step], Sequence[Question]], list[dict[str, Any]]]
 ANSWERING = ("coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa")
-STAGE = Stage("eqa", (*SEEING, "data_seed", *ANSWERING), outputs=("metrics.json",), beside=("answers.jsonl",))
+STAGE = Stage(
+    "eqa", (*SEEING, "data_seed", "quest.each", *ANSWERING), outputs=("metrics.json",), beside=("answers.jsonl",)
+)
 AGENT = {"choices": ("stream", "text", "captions", "video", "majority", "reference"), "default": "stream"}
 
 

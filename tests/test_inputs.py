@@ -15,6 +15,7 @@ from core import config, errors, images, models, packed, play, records
 from core.cache import Cache
 from core.config import ROOT
 from core.errors import UserError
+from core.shards import Shards
 from studies import common
 
 STEP = {"goal": "leave", "views": [{"scene": "a door"}], "candidates": ["knock", "ring"], "action": "ring"}
@@ -162,6 +163,27 @@ def test_ppo_saves_no_adapter_from_a_broken_environment(toy_models, kind):
     assert not Path("run/ppo").exists()
 
 
+def test_a_good_try_stands_against_a_crash_in_any_processs_file():
+    Path("out.parts").mkdir()
+    records.write(Path("out.parts/0.jsonl"), [[0, "crash"], [1, "won"], [2, "crash"]])
+    records.write(Path("out.parts/1.jsonl"), [[0, "won"], [1, "crash"]])
+    shards = Shards(Path("out"), again="crash".__eq__)
+    assert list(shards.results()) == ["won", "won", "crash"] and shards.done == {0, 1}
+
+
+def test_ppo_outlives_one_bad_task(doors):
+    settings = ["ppo.init=none", "perception=blind", "ppo.episodes=8", "ppo.updates=8", "env_args.broken=train-3"]
+    call("train_ppo", *doors, *settings, "--out", "run")
+    assert 0 < sum(row["errors"] for row in lines("run/ppo_log.jsonl")) <= 16
+
+
+def test_a_method_that_closes_doors_is_left_alone(monkeypatch):
+    monkeypatch.setattr(Doors, "close", lambda self, door: 1 / 0, raising=False)
+    monkeypatch.setattr("collect.make_env", lambda cfg: Doors())
+    call("collect", "--env", DOORS, "--out", "run")
+    assert len(lines("run/demos.jsonl")) == 32
+
+
 def test_an_environment_is_closed_when_its_stage_ends(monkeypatch):
     closed = []
     monkeypatch.setattr(Doors, "close", lambda self: closed.append(self), raising=False)
@@ -196,6 +218,7 @@ def test_a_runs_config_that_is_given_back_to_it_is_left_alone():
     call("collect", "--env", DOORS, "--out", "run")
     Path("run/config.yaml").write_text(f"env: {DOORS}  # mine")
     call("evaluate", "--agent", "expert", "--config", "run/config.yaml", "--out", "run")
+    call("dqa", "perception=blind", "--out", "run")
     assert Path("run/config.yaml").read_text().endswith("# mine")
 
 
@@ -213,6 +236,19 @@ def test_a_file_may_have_its_own_environments_and_presets():
     Path("other.yaml").write_text("batch: 3")
     assert [config.load("quick", "mine.yaml", [f"env={env}"])[0].seed for env in ("alfworld", "r2r")] == [1, 2]
     assert [config.load(name, "mine.yaml")[0].batch for name in ("big", "filed", "paper")] == [64, 3, 32]
+
+
+def test_a_file_that_spells_out_a_preset_lies_under_it():
+    Path("old.yaml").write_text("ppo: {updates: 2}\nenvs: {r2r: {collect: {games: 5}}}\npresets: {paper: {batch: 7}}")
+    assert config.load("paper", "old.yaml", ["env=r2r"])[0] == config.load("paper", None, ["env=r2r", "batch=7"])[0]
+    assert config.load("paper", "old.yaml", ["ppo.updates=3"])[0].ppo.updates == 3
+
+
+def test_a_coder_named_in_a_copy_of_streams_settings_is_the_one_that_is_asked():
+    text = (ROOT / "configs/stream.yaml").read_text()
+    for edited, taught in ((text, "pretrained/coder"), (text.replace("1.7B-Instruct", "mine"), None)):
+        Path("copy.yaml").write_text(edited)
+        assert config.load(file="copy.yaml")[0].stream.taught == taught
 
 
 @pytest.mark.parametrize("setting", ["ppo.gamma=99", "bc.lr=0", "bc.max_grad_norm=0", "ppo.clip=0"])

@@ -140,9 +140,23 @@ def test_an_empty_reply_is_never_kept_even_by_an_older_cache(server):
     assert llm([CHAT], 5) == ["fine"]
 
 
-@pytest.mark.parametrize("cut_short", ["", None, "<think>Hm, a"])
-def test_a_model_that_thinks_gets_room_and_its_thoughts_are_dropped(server, cut_short):
-    spent = completion(cut_short, {"finish_reason": "length"})
+def test_one_empty_reply_is_not_taken_for_thinking(server):
+    replies = iter([completion("fine"), completion("", {"finish_reason": "length"}), completion("fine")])
+    server.answer = lambda body: next(replies)
+    llm = reasoner(server)
+    assert [llm([CHAT], tokens) for tokens in (1, 2, 3)] == [["fine"], [""], ["fine"]]
+    assert [body["max_tokens"] for _, body in server.requests] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "spent",
+    [
+        completion("", {"finish_reason": "length", "message": {"content": "", "reasoning": "Hm"}}),
+        completion(None, {"finish_reason": "length"}, usage={"completion_tokens_details": {"reasoning_tokens": 5}}),
+        completion("<think>Hm, a", {"finish_reason": "length"}),
+    ],
+)
+def test_a_model_that_thinks_gets_room_and_its_thoughts_are_dropped(server, spent):
     server.answer = lambda body: completion("<think>Hm.</think> fine") if body["max_tokens"] > 100 else spent
     with pytest.raises(UserError, match=r"raise served\.thinking"):
         reasoner(server, "served.thinking=9")([CHAT], 5)
