@@ -1,15 +1,15 @@
 # --preset photos: DQA on photographs with any goal, by the larger models. It is the default for --input IMAGE.
 
-vlm: {name: HuggingFaceTB/SmolVLM-500M-Instruct}
+vlm: {name: HuggingFaceTB/SmolVLM-500M-Instruct, tiles: 2}
 reasoner: {name: HuggingFaceTB/SmolLM2-1.7B-Instruct}
 describe:
-  prompt: List every object in the image, separated by commas.
+  prompt: Name every object shown.
   tokens: 64
 dqa:
   ask_system: >-
     You help a robot. Ask about each object that its goal needs and that it has not seen, the main one first, in
-    everyday words. If it has seen them all, say "I have all the information."
-  ask_prompt: "Seen: {description}\nGoal: {goal}"
+    everyday words. Name particular objects, and never a class of them. If it has seen them all, say "I have all the information."
+  ask_prompt: "Seen: {description}\nGoal: {goal}\nWhat else does this goal need?"
   ask_examples:
     - description: Shelf, vase, spoon
       goal: put a clean ladle in coffeetable
@@ -32,6 +32,9 @@ dqa:
     - description: Desk, chair
       goal: I am thirsty
       reply: Do you see a bottle? Do you see a glass?
+    - description: Kitchen, oven, table
+      goal: bring me some dessert
+      reply: Do you see a cake? Do you see a cookie? Do you see ice cream?
   ask_tokens: 32
   max_questions: 3
   answers: odds

@@ -21,12 +21,16 @@ if TYPE_CHECKING:  # api.py has run first
         get_relative_position,
     )
 
+_VERBS = ("go to", "pick up", "put down", "open", "close", "use", "heat", "cool", "clean", "examine", "slice")
+
 
 # Lists of events, oldest first
 
 
 def did(action_type: str = "", obj_type: str = "") -> list[ActionAPI]:
     """The actions that worked."""
+    if action_type and action_type not in _VERBS:
+        raise ValueError(f"the memory has no such action as {action_type}")
     return only(obj_type, [action for action in _actions if action_type in ("", action.action_type)])
 
 

@@ -358,6 +358,7 @@ def taught(monkeypatch, programs):
         ('latest("pencil")', "I have never seen any pencil."),
         ('inside("elephant")', "I have never seen any elephant."),
         ('did("heat", "mug")[-1]', "I don't know."),
+        ('bool(did("call"))', "I don't know."),
         ("None", "I don't know."),
     ],
 )
