@@ -37,9 +37,8 @@ def main() -> None:
     agree([answer for _, answer in cold] == [answer for _, answer in warm], "the answers")
     cold_median, warm_median = (statistics.median(seconds for seconds, _ in side) for side in (cold, warm))
     print(f"the first question, with loading: {loading:.1f} s")
-    print(
-        f"the median of {QUESTIONS}: {cold_median:.2f} s cold, {warm_median:.3f} s warm, {cold_median / warm_median:.0f}x"
-    )
+    print(f"the median of {QUESTIONS}: {cold_median:.2f} s cold, and {warm_median:.3f} s warm")
+    print(f"cold / warm: {cold_median / warm_median:.0f}")
 
 
 if __name__ == "__main__":
