@@ -276,22 +276,22 @@ class Run:
         """run.json, and a config.yaml with what each stage used, unless the user has made that their own."""
         if RANK > 0:
             return
+        records.write_json(self.folder / "run.json", saved)
         used = config.Config(self.cfg)
         for entry in saved["stages"].values():
             used.update({key: value for key, value in entry["settings"].items() if key in used})
-        text = yaml.safe_dump(used.nested(), sort_keys=False)
 
         path = self.folder / "config.yaml"
-        is_ours = not path.exists()
-        if path.exists() and "config" in saved:
-            is_ours = saved["config"] == fingerprint([path])
-        elif path.exists():  # a run from before the hash was kept
-            is_ours = not (self.args.config and path.samefile(Path(self.args.config).expanduser()))
-        records.write_json(self.folder / "run.json", saved)
-        if is_ours:
+        old = path.read_bytes() if path.exists() else _signed(b"")
+        if old == _signed(old.partition(b"\n")[2]):
             with records.atomic(path) as file:
-                file.write(text.encode())
-            records.write_json(self.folder / "run.json", saved | {"config": fingerprint([path])})
+                file.write(_signed(yaml.safe_dump(used.nested(), sort_keys=False).encode()))
+
+
+def _signed(text: bytes) -> bytes:
+    """The first line tells whether the rest is still as a run wrote it."""
+    digest = hashlib.sha256(text).hexdigest()[:12]
+    return f"# Each stage updates this file, until you edit it. {digest}\n".encode() + text
 
 
 def __getattr__(name: str) -> Any:
