@@ -9,6 +9,7 @@ that the engine says stays under `truth`.
 import random
 import re
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -116,8 +117,7 @@ class AlfWorld:
         self.held = ""
         self.opened: set[str] = set()  # by the agent
         self.moved: dict[str, str] = {}  # object -> where the agent left it, or "" while it is held
-        self.failed: set[str] = set()  # since the last action that worked
-        self.failed_twice: set[str] = set()
+        self.failed: Counter[str] = Counter()  # since the last action that worked
 
         self.teacher: Orderly | Expert
         if self.orderly:
@@ -140,13 +140,10 @@ class AlfWorld:
         worked = self.engine.send(command)
         self.t += 1
         if not worked:
-            if action in self.failed:
-                self.failed_twice.add(action)
-            self.failed.add(action)
+            self.failed[action] += 1
             return self._observe(worked=False)
 
-        self.failed = set()
-        self.failed_twice = set()
+        self.failed.clear()
         self._track(command)
         self._ask_teacher(command, shut=self._is_shut(), visible=self._visible())
         seen = self._observe(worked=True)
@@ -170,7 +167,8 @@ class AlfWorld:
         commands = {new_wording(command): command for command in self.engine.admissible}
         by_turning = self.advice.replace("go to", "examine")
         command = commands.get(self.advice) or commands.get(by_turning)
-        return None if command in self.failed_twice else command  # in THOR a listed command may fail, once or for good
+        is_hopeless = command and self.failed[command] > 1  # in THOR a listed command may fail, once or for good
+        return None if is_hopeless else command
 
     def close(self) -> None:
         """End any Unity process. The next game starts another."""

@@ -16,9 +16,8 @@ from typing import Any, TypeVar
 
 import yaml
 
-from core.errors import UserError
+from core.errors import ROOT, UserError
 
-ROOT = Path(__file__).resolve().parent.parent
 DEFAULTS = ("config.yaml", "configs/prompts.yaml", "configs/advanced.yaml", "configs/stream.yaml")
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from core import decode, models
 from core.cache import Cache
 from core.errors import UserError
-from core.records import Chat
+from core.records import Chat, without_system
 
 LONG_PREFIX = 128  # tokens. A shorter one is not worth reading the kept instructions again
 
@@ -79,11 +79,9 @@ class LocalLLM:
                 chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except jinja2.TemplateError:  # Gemma and early Mistral have no system role
-            system, *turns = chat
-            if system["role"] != "system":
+            if chat[0]["role"] != "system":
                 raise
-            first = turns[0] | {"content": f"{system['content']}\n\n{turns[0]['content']}"}
-            return self.render([first, *turns[1:]])
+            return self.render(without_system(chat))
 
     def _need_template(self, reader: Any) -> None:
         if not reader.chat_template:

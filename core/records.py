@@ -21,6 +21,12 @@ MAX_GOAL, MAX_CANDIDATE, MAX_ALL_CANDIDATES, MAX_DESCRIPTION = 4000, 1000, 32_00
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
+def without_system(chat: Chat) -> Chat:
+    """For a model with no system role: that message goes at the head of the user's first."""
+    system, first, *rest = chat
+    return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
 def is_images(path: Path) -> bool:
     return path.is_dir() or _is_image(path)
 

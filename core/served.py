@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from core.errors import UserError
-from core.records import Chat
+from core.records import Chat, without_system
 
 try:
     import urllib3
@@ -127,8 +127,7 @@ class Served:
 
     def _body(self, chat: Chat, max_tokens: int, logprobs: bool) -> dict[str, Any]:
         if "system" in self.refused and chat[0]["role"] == "system":
-            system, first, *rest = chat
-            chat = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+            chat = without_system(chat)
         body: dict[str, Any] = {"model": self.name, "messages": [message(turn) for turn in chat]}
         body["max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"] = max_tokens
         if "temperature" not in self.refused:

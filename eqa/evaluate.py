@@ -83,8 +83,8 @@ def metrics_of(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The two groups are the paper's averages: plain means over their types."""
     per_type = {kind: summary(mine) for kind in exam.KINDS if (mine := [row for row in rows if row["type"] == kind])}
     metrics = summary(rows) | {"per_type": per_type}
-    if parts := sorted({row["part"] for row in rows if "part" in row}):  # of the exam
-        metrics["per_part"] = {part: summary([row for row in rows if row["part"] == part]) for part in parts}
+    if exam_parts := sorted({row["part"] for row in rows if "part" in row}):  # of the exam
+        metrics["per_part"] = {part: summary([row for row in rows if row["part"] == part]) for part in exam_parts}
     for group in ("spatial", "spatiotemporal"):
         parts = [row for kind, row in per_type.items() if kind in TYPES and TYPES[kind]["group"] == group]
         values = {

@@ -21,14 +21,12 @@ def main() -> None:
         Path(run.args.adapter or run.home / "bc"),
         Path(run.args.out or Path(__file__).with_name(run.cfg.env)),
     )
-    adapters.card(adapter)
+    is_taught = adapters.card(adapter).get("policy.prompt") == "{goal}"  # a script writes its lessons again
     shutil.copytree(adapter, target, dirs_exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
 
-    if (
-        adapters.card(adapter).get("policy.prompt") == "{goal}"
-    ):  # a taught reasoner or coder: a script writes its lessons again
+    if is_taught:
         say(f"The adapter is in {target}")
         return
     steps = list(records.read(adapter.parent / "scenes.jsonl"))
