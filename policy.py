@@ -34,6 +34,7 @@ __all__ = [
     "scene_of",
     "score",
     "scores_and_states",
+    "stems",
     "with_weights",
 ]
 
@@ -70,6 +71,18 @@ def encode(tokenizer: Any, prompt: str, actions: Sequence[str]) -> Encoded:
     if wants_bos and not has_bos:
         prompt_tokens = bos + prompt_tokens
     return prompt_tokens, [row[shared:] for row in rows]
+
+
+def stems(actions: list[Tokens]) -> list[Tokens]:
+    """Each action up to the token that tells it from all the others. One that has no rival is left whole."""
+    if len(actions) == 1:
+        return actions
+    sharing = Counter(tuple(action[:n]) for action in actions for n in range(1, len(action)))
+    cut = []
+    for action in actions:
+        shared = sum(sharing[tuple(action[:n])] > 1 for n in range(1, len(action)))
+        cut.append(action[: shared + 1])
+    return cut
 
 
 def action_logprobs(model: Any, prompts: list[Tokens], actions: list[list[Tokens]]) -> list[Tensor]:
@@ -306,8 +319,9 @@ class Policy:
 
     Equation 5 gives a probability among all texts. Here it is renormalised over the candidates, as the softmax
     of their scores, so that one can be sampled. With `scoring="sum"` a score is the log of equation 5. That
-    favours short actions so much that a new adapter never tries the others. With "relative", which is not in
-    the paper, it is what the adapter adds to that log, per token, so a new adapter starts uniform.
+    favours short actions so much that a new adapter never tries the others. Two others are not in the paper.
+    "stems" ends the sum where an action has no rival left, which spares the model most of the candidates' tokens.
+    "relative" is what the adapter adds to the sum, per token, so a new adapter starts uniform.
 
     `batch` is how many choices share a forward pass.
     """
@@ -315,8 +329,8 @@ class Policy:
     def __init__(
         self, model: Any, tokenizer: Any, prompt: Prompt | None = None, scoring: str = "sum", batch: int = 1
     ) -> None:
-        if scoring not in ("sum", "relative"):
-            raise ValueError(f"scoring is '{scoring}'. Use sum or relative")
+        if scoring not in ("sum", "stems", "relative"):
+            raise ValueError(f"scoring is '{scoring}'. Use sum, stems or relative")
         self.model = model
         self.tokenizer = tokenizer
         self.prompt = prompt or Prompt()
@@ -336,7 +350,7 @@ class Policy:
 
     def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
         """For each choice its candidates' scores and, if asked, each prompt's last hidden state, [choices, width]."""
-        if self.scoring == "sum":
+        if self.scoring != "relative":
             return self.summed_logprobs(choices, states)
         frozen = self._frozen_logprobs(choices)
         adapted, hidden = self.summed_logprobs(choices, states)
@@ -350,7 +364,7 @@ class Policy:
     def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
         encoded = [encode(self.tokenizer, choice.prompt, choice.candidates) for choice in choices]
         prompts = [prompt for prompt, _ in encoded]
-        actions = [group for _, group in encoded]
+        actions = [stems(group) if self.scoring == "stems" else group for _, group in encoded]
         return scores_and_states(self.model, prompts, actions, states)
 
     def _frozen_logprobs(self, choices: Sequence[Choice]) -> list[Tensor]:

@@ -49,7 +49,7 @@ CHOICES = {
     ),
     "eqa.wording": ("question", "practice", "reworded", "exam"),
     "bc.schedule": ("one_cycle", "constant"),
-    "policy.scoring": ("sum", "relative"),
+    "policy.scoring": ("sum", "stems", "relative"),
     "ppo.advantage": ("critic", "episode", "state"),
     "ppo.keep": ("best", "last"),
 }

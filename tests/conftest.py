@@ -4,7 +4,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 from hypothesis import settings
-from support import DOORS
+from support import DEVICE, DOORS
 
 from benchmarks import toys
 
@@ -17,7 +17,7 @@ def toy_models(tmp_path_factory):
     """Settings for a tiny random VLM and LLM, with short replies and a short PPO run."""
     short = ["describe.tokens=4", "dqa.ask_tokens=4", "dqa.merge_tokens=4", "dqa.ask_examples=[]"]
     brief = ["ppo.updates=2", "ppo.episodes=2", "ppo.validation_games=1"]
-    return [*toys.build(tmp_path_factory.mktemp("models")), *short, "device=cpu", *brief]
+    return [*toys.build(tmp_path_factory.mktemp("models")), *short, f"device={DEVICE}", *brief]
 
 
 @pytest.fixture

@@ -5,12 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import torch
 from PIL import Image
 from safetensors.torch import load_file
 
 from core.config import ROOT
 from core.run import Run
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DOORS = f"{__file__}:Doors"
 SECRET = "zebra-from-the-simulator"
 OPTIONS = {"evaluate": ("--agent", "--adapter", "--split", "--limit", "--trajectories"), "dqa": ("--input", "--goal")}

@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers as hf
 from PIL import Image
+from support import DEVICE
 
 from benchmarks import toys
 from core import config, images, local
@@ -24,7 +25,7 @@ def plainly(model, reader, chat, tokens, ends):
     inputs = reader.apply_chat_template(
         chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
     )
-    output = model.generate(**inputs, do_sample=False, max_new_tokens=tokens, eos_token_id=ends)
+    output = model.generate(**inputs.to(model.device), do_sample=False, max_new_tokens=tokens, eos_token_id=ends)
     return reader.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
 
 
@@ -45,7 +46,7 @@ def plainly(model, reader, chat, tokens, ends):
 )
 def test_batched_replies_are_those_of_one_generate_each(architecture, shares_prefixes):
     torch.manual_seed(0)
-    model, tokenizer = hf.AutoModelForCausalLM.from_config(architecture).eval(), toys.tokenizer()
+    model, tokenizer = hf.AutoModelForCausalLM.from_config(architecture).to(DEVICE).eval(), toys.tokenizer()
     llm = local.LocalLLM(model, tokenizer, batch=4)
     if shares_prefixes:
         llm.ends = list(range(0, 1200, 6))  # so that rows end at different times
@@ -61,7 +62,7 @@ def test_batched_answers_are_those_of_one_generate_each(shares_prefixes):
     model, processor = toys.idefics2(vision=toys.TINY_VISION | {"initializer_range": 0.5})
     for parameter in model.model.connector.parameters():
         parameter.data.normal_(std=0.5)
-    vlm = local.LocalVLM(model.eval(), processor, 3, Cache(None), "toy")
+    vlm = local.LocalVLM(model.to(DEVICE).eval(), processor, 3, Cache(None), "toy")
     vlm.decoder = vlm.decoder if shares_prefixes else None
     asked = [
         (Image.new("RGB", (56, 56), colour), text) for colour in ("red", "blue") for text in ("what?", "a mug here?")

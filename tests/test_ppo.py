@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import DOORS, Doors, call, document, lines, weights
+from support import DEVICE, DOORS, Doors, call, document, lines, weights
 
 import policy
 import train_ppo
@@ -26,7 +26,7 @@ ONE_STEP = Settings(epochs=1, minibatch=64, certain=1, warmup=0, entropy_weight=
 def tiny(scoring="relative", batch=1):
     torch.manual_seed(0)
     model, tokenizer = toys.mistral()
-    return policy.Policy(policy.add_lora(model), tokenizer, policy.Prompt(history=0), scoring, batch)
+    return policy.Policy(policy.add_lora(model).to(DEVICE), tokenizer, policy.Prompt(history=0), scoring, batch)
 
 
 class Text(Doors):

@@ -9,6 +9,7 @@ import torch
 import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
+from support import DEVICE
 
 import policy
 from benchmarks import toys
@@ -40,14 +41,14 @@ ACTIONS = [[[5, 6, 2], [5, 6, 7, 2], [5, 8, 2], [9], [5, 6, 2], [5, 6]], [[30, 3
 def one_at_a_time(model, prompt, actions):
     scores = []
     for action in actions:
-        logprobs = model(input_ids=torch.tensor([prompt + action])).logits[0].float().log_softmax(-1)
+        logprobs = model(input_ids=torch.tensor([prompt + action], device=model.device)).logits[0].float().log_softmax(-1)
         scores.append(sum(logprobs[len(prompt) - 1 + i, token] for i, token in enumerate(action)))
     return torch.stack(scores)
 
 
 def build(config, **options):
     torch.manual_seed(0)
-    return hf.AutoModelForCausalLM.from_config(copy.deepcopy(config), **options).eval()
+    return hf.AutoModelForCausalLM.from_config(copy.deepcopy(config), **options).to(DEVICE).eval()
 
 
 def with_lora(model):
@@ -57,7 +58,7 @@ def with_lora(model):
 
 
 def gradient(model, scores):
-    loss = sum((s * torch.arange(1, len(s) + 1)).sum() for s in scores)
+    loss = sum((s * torch.arange(1, len(s) + 1, device=s.device)).sum() for s in scores)
     parts = torch.autograd.grad(loss, [p for p in model.parameters() if p.requires_grad], allow_unused=True)
     return torch.cat([part.flatten() for part in parts if part is not None])
 
@@ -115,7 +116,7 @@ def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, fused, mo
     if bfloat16 and not models.cpu_has_bfloat16():
         pytest.skip("this CPU has no bfloat16")
     monkeypatch.setattr(models, "cpu_has_bfloat16", lambda: bfloat16)
-    model = with_lora(build(TREE["llama"]).bfloat16().float())
+    model = with_lora(build(TREE["llama"]).bfloat16().float().cpu())
     scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
     expected = gradient(model, scores)
     packed.pack(model, trained=True)
@@ -143,7 +144,7 @@ def test_any_batch_of_trees_is_scored_exactly(batch):
     prompts, actions = map(list, zip(*batch, strict=True))
     scores, states = policy.scores_and_states(LLAMA, prompts, actions)
     torch.testing.assert_close(scores, [one_at_a_time(LLAMA, *pair) for pair in batch], atol=1e-4, rtol=1e-5)
-    expected = [LLAMA.model(torch.tensor([prompt])).last_hidden_state[0, -1] for prompt in prompts]
+    expected = [LLAMA.model(torch.tensor([prompt], device=DEVICE)).last_hidden_state[0, -1] for prompt in prompts]
     torch.testing.assert_close(states, torch.stack(expected), atol=1e-4, rtol=1e-4)
 
 
@@ -184,3 +185,22 @@ tokenizer = hf.AutoTokenizer.from_pretrained(name)
 print(policy.score(model, tokenizer, "The capital of France is", ["Rome", "Paris", "a mug"]).argmax().item())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1"
+
+
+@given(st.lists(tokens, min_size=2, max_size=8, unique_by=tuple))
+def test_a_stem_is_the_shortest_beginning_that_no_other_action_has(bodies):
+    actions = [[*body, 9] for body in bodies]
+    for action, stem in zip(actions, policy.stems(actions), strict=True):
+        assert [other for other in actions if other[: len(stem)] == stem] == [action]
+        assert sum(other[: len(stem) - 1] == stem[:-1] for other in actions) > 1
+
+
+def test_stems_are_scored_as_equation_5_scores_them_and_a_lone_action_is_scored_whole():
+    torch.manual_seed(0)
+    model, tokenizer = toys.mistral()
+    actor = policy.Policy(model, tokenizer, scoring="stems")
+    several = policy.Choice("Action:", ("go to shelf", "go to mug egg", "wait a mug"))
+    (ours, alone), _ = actor.scores([several, several._replace(candidates=("wait a mug",))])
+    prompt, (shelf, mug, wait) = policy.encode(tokenizer, several.prompt, several.candidates)
+    torch.testing.assert_close(ours, one_at_a_time(model, prompt, [shelf[:3], mug[:3], wait[:1]]))
+    torch.testing.assert_close(alone, one_at_a_time(model, prompt, [wait]))
