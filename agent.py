@@ -8,7 +8,7 @@ Both trainers, evaluation and your own program go through this one class, so the
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from PIL import Image
 from torch import Tensor
 
 import policy
-from core import adapters, config, images, lora, models, packed, records
+from core import adapters, config, images, lora, models, packed, records, shipped
 from core.config import Config
 from core.errors import UserError
 from core.play import Episode
@@ -57,8 +57,8 @@ class Agent(policy.Policy):
     @classmethod
     def pretrained(cls, folder: str | Path | None = None, settings: Sequence[str] = ()) -> "Agent":
         """The adapter in `folder`, or the shipped one, as it was trained. `settings` are such as ["device=cpu"]."""
-        adapter = Path(folder).expanduser() if folder else config.ROOT / "pretrained" / "alfworld"
         cfg, given = config.load(overrides=settings)
+        adapter = Path(folder or shipped.agent("alfworld", cfg.only(*given)) or "").expanduser()
         cfg.update({key: value for key, value in adapters.card(adapter).items() if key not in given})
         return cls.load(cfg, adapter, trained=False)
 
@@ -106,13 +106,18 @@ class Agent(policy.Policy):
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
         frames = tuple(view["image"] for view in step["views"]) if self.processor else ()
-        return super().choice(step, past)._replace(frames=frames)
+        return replace(super().choice(step, past), frames=frames)
 
     def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
         with adapters.checkpointed(self.model):
             if not self.processor:
                 return super().summed_logprobs(choices, states)
-            rows = [monolithic.scores_and_state(self.model, self.processor, *choice) for choice in choices]
+            rows = []
+            for choice in choices:
+                actions = self.prompt.worded(choice)
+                rows.append(
+                    monolithic.scores_and_state(self.model, self.processor, choice.prompt, actions, choice.frames)
+                )
             return [scores for scores, _ in rows], torch.stack([state for _, state in rows])
 
     def observe(self, episodes: list[Episode]) -> list[Choice]:

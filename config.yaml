@@ -14,7 +14,7 @@ perception: dqa         # dqa | raw (the description alone) | blind (nothing) | 
 
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
-  view: sketch          # sketch (labelled icons) | pictures (to be recognised) | thor (needs the `thor` extra, the Unity build and a display)
+  view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (needs the `thor` extra, the Unity build and a display)
   candidates: open      # open (gives nothing away) | admissible (the engine's list)
   max_steps: 50
 r2r:
@@ -23,11 +23,11 @@ r2r:
   max_steps: 30
 
 vlm:
-  name: HuggingFaceTB/SmolVLM-256M-Instruct   # a Hugging Face id or a folder; with `url`, the server's name for it
+  name: auto            # SmolVLM (configs/auto.yaml) | a Hugging Face id or a folder | with `url`, the server's name for it
   dtype: auto           # auto (the fastest here) | float32 | bfloat16 | 4bit (needs the `4bit` extra)
   url: null             # an OpenAI-compatible server, such as http://localhost:8000/v1
 reasoner:
-  name: HuggingFaceTB/SmolLM2-360M-Instruct
+  name: auto            # on the picture view a small model that was taught to ask, and elsewhere SmolLM2-360M
   dtype: auto
   url: null
 policy:
@@ -39,12 +39,12 @@ policy:
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
 
 collect:
-  games: 18             # played by the expert, spread over task types; null plays them all
+  games: 120            # played by the expert, spread over task types; null plays them all
 
 bc:
   epochs: 1             # raise it to go on with a finished run
   batch: 4              # steps in one update
-  lr: 1.5e-3
+  lr: 1.0e-3
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
 
 ppo:
@@ -66,6 +66,5 @@ ppo:
 
 presets:                # --preset NAME lays its file over all this
   quick: null
-  pictures: configs/pictures.yaml
   photos: configs/photos.yaml
   paper: configs/paper.yaml

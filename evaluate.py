@@ -15,7 +15,7 @@ from typing import Any
 
 import dqa
 from core import play, records, report, stats
-from core.config import GAMES, POLICY, ROOT, SCENES, Config
+from core.config import GAMES, POLICY, SCENES, Config
 from core.errors import UserError
 from core.run import Run, Stage, differences, fingerprint, progress, say
 from core.shards import WORLD, Shards
@@ -100,12 +100,13 @@ def load_policy(cfg: Config, adapter: Path | None) -> Any:
 
 def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     """The adapter, whose settings the run takes over, and what metrics.json says about it."""
-    from core import adapters
+    from core import adapters, shipped
 
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
-    options = [run.home / "ppo", run.home / "bc", ROOT / "pretrained" / run.home.name]
-    default = next(filter(Path.exists, options), run.home / "bc")
+    begun_with = run.recorded(run.folder)["stages"].get(STAGE.name, {}).get("settings", {})
+    ours = shipped.agent(run.home.name, begun_with | run.cfg.only(*run.given))
+    default = next(filter(Path.exists, [run.home / "ppo", run.home / "bc"]), ours or run.home / "bc")
     adapter = Path(run.args.adapter or default).expanduser()
 
     mismatch = run.adopt(adapters.card(adapter))

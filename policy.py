@@ -13,9 +13,9 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import peft
 import torch
@@ -74,14 +74,12 @@ def encode(tokenizer: Any, prompt: str, actions: Sequence[str]) -> Encoded:
 
 
 def stems(actions: list[Tokens]) -> list[Tokens]:
-    """Each action up to the token that tells it from all the others. One that has no rival is left whole."""
-    if len(actions) == 1:
-        return actions
+    """Actions that begin alike, each up to the token that tells it from the others. The rest are left whole."""
     sharing = Counter(tuple(action[:n]) for action in actions for n in range(1, len(action)))
     cut = []
     for action in actions:
         shared = sum(sharing[tuple(action[:n])] > 1 for n in range(1, len(action)))
-        cut.append(action[: shared + 1])
+        cut.append(action[: shared + 1] if shared else action)
     return cut
 
 
@@ -237,6 +235,7 @@ class Prompt:
     done: int = 4  # things done that the memory lists
     travel: str = "go to "  # the environment's words: an action that begins so leads to the place that it names,
     minor: Sequence[str] = ("open ", "close ")  # and one that begins so is not worth remembering
+    back: str = ""  # not in the paper: words for `travel` to a place already visited, in place of listing those
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         lines = self.remembered(past) if self.memory else []
@@ -256,6 +255,17 @@ class Prompt:
                 lines.pop(0)
             else:
                 scene = scene[: len(scene) * 9 // 10]
+
+    def returns(self, past: Sequence[Step]) -> frozenset[str]:
+        """The actions that would lead back to a place, if those are worded otherwise."""
+        return frozenset(step["action"] for step in past if self.back and self.is_travel(step))
+
+    def worded(self, choice: "Choice") -> list[str]:
+        """The candidates as they are scored. A small model learns to shun one word far sooner than to read a list."""
+        return [
+            self.back + action.removeprefix(self.travel) if action in choice.returns else action
+            for action in choice.candidates
+        ]
 
     def is_travel(self, step: Step) -> bool:
         return bool(self.travel) and step.get("worked", True) and step["action"].startswith(self.travel)
@@ -292,7 +302,7 @@ class Prompt:
             times = len(list(run))
             done.append(deed if times == 1 else f"{deed} x{times}")
 
-        lists = {"Visited": visited, "Done": done[-self.done :]}
+        lists = {"Visited": [] if self.back else visited, "Done": done[-self.done :]}
         return [f"{name}: {', '.join(items)}\n" for name, items in lists.items() if items]
 
 
@@ -306,12 +316,20 @@ def scene_of(step: Step) -> str:
 # The three together
 
 
-class Choice(NamedTuple):
+@dataclass(frozen=True)
+class Choice:
     """A choice to be made: all that the policy is given for one decision. Equal choices get equal scores."""
 
     prompt: str
     candidates: tuple[str, ...]
     frames: tuple[str, ...] = ()  # only the paper's monolithic baseline gets any
+    returns: frozenset[str] = frozenset()  # actions that lead back to a place already visited
+
+    # It also reads as a named tuple of its first three fields.
+    _replace = replace
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.prompt, self.candidates, self.frames)[index]
 
 
 class Policy:
@@ -320,7 +338,7 @@ class Policy:
     Equation 5 gives a probability among all texts. Here it is renormalised over the candidates, as the softmax
     of their scores, so that one can be sampled. With `scoring="sum"` a score is the log of equation 5. That
     favours short actions so much that a new adapter never tries the others. Two others are not in the paper.
-    "stems" ends the sum where an action has no rival left, which spares the model most of the candidates' tokens.
+    "stems" cuts actions that begin alike where they part, which spares the model most of the candidates' tokens.
     "relative" is what the adapter adds to the sum, per token, so a new adapter starts uniform.
 
     `batch` is how many choices share a forward pass.
@@ -346,7 +364,7 @@ class Policy:
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
         candidates = step["candidates"] or ["wait"]  # a final state has none, but may be asked for its value
-        return Choice(self.prompt(self.tokenizer, step, past), tuple(candidates))
+        return Choice(self.prompt(self.tokenizer, step, past), tuple(candidates), returns=self.prompt.returns(past))
 
     def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
         """For each choice its candidates' scores and, if asked, each prompt's last hidden state, [choices, width]."""
@@ -356,13 +374,13 @@ class Policy:
         adapted, hidden = self.summed_logprobs(choices, states)
         scores = []
         for choice, ours, theirs in zip(choices, adapted, frozen, strict=True):
-            _, actions = encode(self.tokenizer, choice.prompt, choice.candidates)
+            _, actions = encode(self.tokenizer, choice.prompt, self.prompt.worded(choice))
             lengths = ours.new_tensor([len(action) for action in actions])
             scores.append((ours - theirs) / lengths)
         return scores, hidden
 
     def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
-        encoded = [encode(self.tokenizer, choice.prompt, choice.candidates) for choice in choices]
+        encoded = [encode(self.tokenizer, choice.prompt, self.prompt.worded(choice)) for choice in choices]
         prompts = [prompt for prompt, _ in encoded]
         actions = [stems(group) if self.scoring == "stems" else group for _, group in encoded]
         return scores_and_states(self.model, prompts, actions, states)

@@ -12,7 +12,8 @@ Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
 3. Rare kinds of step are shown more than once.
 4. `bc.rounds` adds demonstrations on the policy's own states.
 
-    python train_bc.py      scenes.jsonl -> bc/, bc_log.jsonl; earlier stages whose files are missing run first
+    python train_bc.py      scenes.jsonl -> bc/, bc_log.jsonl; earlier stages whose files are missing run first.
+                            With no GPU and the default settings, it takes the scenes in pretrained/ instead
 """
 
 import math
@@ -45,7 +46,7 @@ Example = tuple[Choice, int]  # and which candidate the expert takes
 class Settings:
     epochs: int = 1
     batch: int = 4  # steps in one update
-    lr: float = 1.5e-3
+    lr: float = 1e-3
     schedule: str = "one_cycle"  # one_cycle | constant
     normalise: bool = True  # cross-entropy over the candidates; False is equation 6 as written
     repeats: int = 1  # times that the step after a deed is shown: few steps teach where to go next
@@ -126,7 +127,7 @@ def losses(agent: Policy, batch: list[Example], normalise: bool) -> Tensor:
         scores, _ = agent.scores([choice for choice, _ in batch])  # a list of [candidates]
         logprobs = [logits.log_softmax(0)[taken] for logits, (_, taken) in zip(scores, batch, strict=True)]
     else:
-        only_expert = [choice._replace(candidates=(choice.candidates[taken],)) for choice, taken in batch]
+        only_expert = [replace(choice, candidates=(choice.candidates[taken],)) for choice, taken in batch]
         scores, _ = agent.scores(only_expert)  # a list of [1]
         logprobs = [logits[0] for logits in scores]
     return -torch.stack(logprobs)
@@ -251,11 +252,13 @@ def main(run: Any = None) -> None:
 def make_scenes(run: Any) -> None:
     """Say what it will train on, and run the earlier stages whose files are missing."""
     import collect
-    from core import estimate, play, records
+    from core import estimate, play, records, shipped
     from core.run import say
     from make_env import make_env
 
     cfg = run.cfg
+    if collect in earlier_stages(run):
+        shipped.lend_scenes(run)
     missing = earlier_stages(run)
     if collect in missing:
         env = make_env(cfg)

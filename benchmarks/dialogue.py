@@ -1,6 +1,6 @@
 """What DQA costs beside the description alone, with a preset's real replies, on 16 distinct frames and a cold cache.
 
-python -m benchmarks.dialogue --preset pictures
+python -m benchmarks.dialogue
 """
 
 import tempfile

@@ -5,6 +5,7 @@ Every reply runs to a fixed length. Each side is warmed up on another frame, and
     python -m benchmarks.perception
 """
 
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ def texts(step: Step) -> list[str]:
 
 
 def main() -> None:
-    cfg = Config(Run(__doc__).cfg | LENGTHS | {"cache": None})
+    cfg = Config(Run(__doc__, argv=["alfworld.view=sketch", *sys.argv[1:]]).cfg | LENGTHS | {"cache": None})
     hardware()
     with tempfile.TemporaryDirectory() as frames, torch.no_grad():
         warm_up, *steps = distinct_steps(cfg, 17, Path(frames))

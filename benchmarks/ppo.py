@@ -1,7 +1,7 @@
 """Samples a second through one PPO rollout and its update, against the loop over groups in core/legacy.py.
 
 That loop scores and trains on every step by itself. All sides play the same generated games from the
-shipped adapter, on the simulator's text, for one epoch and with no early stop.
+sketch agent's adapter, on the simulator's text, for one epoch and with no early stop.
 
     python -m benchmarks.ppo
 """
@@ -16,17 +16,18 @@ import torch
 import train_ppo
 from agent import Agent
 from benchmarks.common import agree, hardware, timed, verdict
-from core import legacy, packed, play
+from core import adapters, legacy, packed, play
 from core.config import ROOT, Config
 from core.run import Run
 from make_env import make_envs
 
+START = ROOT / "pretrained" / "alfworld"
 SETTINGS = {"perception": "oracle", "alfworld.games": "generated", "ppo.epochs": 1, "ppo.target_kl": 1e9}
 
 
 def measure(cfg: Config, side: str, folder: Path) -> tuple[float, float]:
     """Samples a second, and the probability of the likeliest first action."""
-    agent = Agent.load(cfg, ROOT / "pretrained" / "alfworld", trained=True)
+    agent = Agent.load(cfg, START, trained=True)
     settings = replace(cfg.ppo.fill(train_ppo.Settings), value_warmup=0)
     state = train_ppo.TrainState(agent.model, settings)
     envs = make_envs(cfg, settings.episodes)
@@ -60,7 +61,7 @@ def measure(cfg: Config, side: str, folder: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    cfg = Config(Run(__doc__).cfg | SETTINGS)
+    cfg = Config(Run(__doc__).cfg | adapters.card(START) | SETTINGS)
     cfg["alfworld.max_steps"] = cfg.ppo.max_steps
     hardware()
     with tempfile.TemporaryDirectory() as folder:

@@ -27,12 +27,14 @@ policy:
   checkpointing: false  # recompute activations in the backward pass: less memory, a third more time
   lora_alpha: 16
   lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
-  scoring: sum          # sum (equation 5) | relative (what LoRA adds to that, for each token; ppo.init=none takes this)
+  scoring: sum          # sum (equation 5) | stems (that sum, with actions that begin alike cut short) | relative (what
+                        # LoRA adds to the sum, for each token; ppo.init=none takes this)
   prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"   # it may also have {tally}: how often each thing was done
   max_tokens: 384       # a longer prompt loses its oldest history, then the end of its scene
   done: 4               # things done that the memory lists
   travel: "go to "      # in the memory, an action that begins so leads to the place that it names,
   minor: ["open ", "close "]   # and one that begins so is left out
+  back: ""              # if set, travel to a place already visited is scored in these words, and the memory lists no places
 
 bc:
   schedule: one_cycle   # one_cycle | constant

@@ -1,6 +1,7 @@
 # Other defaults for one environment. They are laid over the rest, and under the preset.
 
 alfworld:
+  policy: {scoring: stems, back: "return to "}
   bc: {repeats: 3}
   ppo: {max_steps: 20}
 r2r:
@@ -20,3 +21,5 @@ r2r:
       - description: Plant, window
         goal: Go past the table and through the kitchen, and wait by the oven.
         reply: Do you see a table? Do you see an oven?
+eqa:                    # STREAM's scripts
+  alfworld: {view: sketch}

@@ -22,6 +22,7 @@ dqa:
   max_questions: 8
   answer_prompt: "{question} Explain what the picture shows, in more than one word."
   answer_tokens: 48
+  answers: text
   merge_system: >-
     You get a description of a view, then questions about that view with their answers. Write one short, factual
     description that includes what the answers confirm and drops what they contradict. Add nothing of your own,
@@ -35,6 +36,7 @@ policy:
   lora_targets: [q_proj, v_proj]
   history: 5
   memory: false
+  back: ""
   scoring: sum
   max_tokens: 1536
 bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, last_repeats: 1, rounds: 0}

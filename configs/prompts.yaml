@@ -1,4 +1,4 @@
-# What the VLM and the reasoner are asked, and their worked examples.
+# What the VLM and the reasoner are asked, and their worked examples. The picture view changes some: see auto.yaml.
 
 describe:
   prompt: Name every object shown.

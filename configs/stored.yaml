@@ -9,6 +9,7 @@ settings:
   policy.scoring: sum
   policy.travel: "go to "
   policy.minor: ["open ", "close "]
+  policy.back: ""
   ppo.plays: 1
   ppo.max_steps: 0
   ppo.advantage: critic

@@ -30,7 +30,7 @@ def card(folder: Path) -> dict[str, Any]:
     base = records.read_json(folder / "adapter_config.json").get("base_model_name_or_path")
     if settings := records.read_json(folder / CARD).get("settings"):
         return as_stored(settings)
-    return {"policy.name": base} if base else {}
+    return {"policy.scoring": "sum", "policy.back": ""} | ({"policy.name": base} if base else {})
 
 
 @contextmanager

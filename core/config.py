@@ -1,4 +1,4 @@
-"""config.yaml and the rest of the defaults, then the environment's, then the preset, then --config, then key=value.
+"""config.yaml and the other defaults, then the view's and the environment's, the preset, --config, and key=value.
 
 Every value is checked here, once.
 """
@@ -28,7 +28,7 @@ GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), 
 SEEING = ("vlm.name", "vlm.dtype", "vlm.tiles", "describe.prompt", "describe.tokens", "describe.drop_repeats")
 SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
 MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "scoring")
-PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor")
+PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor", "back")
 POLICY = tuple(f"policy.{key}" for key in (*MODEL, *PROMPT))
 
 USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
@@ -85,6 +85,7 @@ ABOVE_ZERO = (
     *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain"),
     *("served.timeout", "alfworld.thor_timeout", "sandbox.seconds", "r2r.fov"),
 )
+REASONER_TEXTS = tuple(f"dqa.{step}_{text}" for step in ("ask", "merge") for text in ("system", "prompt", "examples"))
 # Whoever sets one of these means the prompted coder.
 PROMPTED = (
     *("coder.name", "coder.dtype", "coder.url", "eqa.own_examples"),
@@ -140,11 +141,31 @@ def load(
         given["stream.taught"] = None
 
     changed = _flatten(_ours("configs/envs.yaml").get(env, {})) | given
-    cfg = Config(defaults | {key: _check(key, value, defaults) for key, value in changed.items()})
+    changed = _with_models(defaults, {key: _check(key, value, defaults) for key, value in changed.items()})
+    cfg = Config(defaults | changed)
     for key, slots in SLOTS.items():
         examples = cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None
         _check_prompt(key, cfg[key], slots, examples)
     return cfg, set(given)
+
+
+def _with_models(defaults: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
+    """`changed`, with a name for each model that is `auto`, and under it the settings that suit the models."""
+    auto = {name: _flatten(tree) for name, tree in _ours("configs/auto.yaml").items()}
+    cfg = Config(defaults | changed)
+    on_pictures = cfg.env == "alfworld" and cfg.alfworld.view == "pictures"
+    suited = dict(auto["pictures" if on_pictures else "elsewhere"])
+
+    own_texts = [key for key in REASONER_TEXTS if changed.get(key, auto["taught"][key]) != auto["taught"][key]]
+    if cfg.reasoner.url or own_texts:
+        suited["reasoner.name"] = auto["elsewhere"]["reasoner.name"]
+    if cfg.vlm.url:
+        suited["vlm.name"] = auto["elsewhere"]["vlm.name"]
+
+    names = {key: suited[key] if cfg[key] == "auto" else cfg[key] for key in ("vlm.name", "reasoner.name")}
+    if names["reasoner.name"] == auto["pictures"]["reasoner.name"]:
+        suited |= auto["taught"]
+    return suited | changed | names
 
 
 def _preset(name: str, env: str, own: dict[str, Any], path: Path) -> dict[str, Any]:

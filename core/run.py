@@ -101,7 +101,7 @@ class Run:
             sys.excepthook = explain
             getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
         parser = Parser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
-        parser.add_argument("--preset", help="quick (the default), pictures, photos or paper")
+        parser.add_argument("--preset", help="quick (the default), photos or paper")
         parser.add_argument("--config", metavar="FILE", help="YAML to lay over the defaults")
         parser.add_argument("--env", help="alfworld (the default), r2r, or FILE.py:Class")
         parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
@@ -122,11 +122,13 @@ class Run:
         self.typed = set(config.typed(args.config, overrides, part))  # those given, less the preset's
         names_a_model = self.typed & {"vlm.name", "vlm.url", "reasoner.name", "reasoner.url"}
         for_photos = self.on_images and not args.preset and not names_a_model
+        if self.on_images and "alfworld.view" not in self.typed:
+            overrides = [*overrides, "alfworld.view=sketch"]  # the picture view's models and threshold suit only it
         args.preset = "photos" if for_photos else args.preset or "quick"
         self.cfg, self.given = config.load(args.preset, args.config, overrides, part)
         if for_photos:  # the user asked for none of it, so a stored run's settings stand against it
             self.given = self.typed
-        self.config_for = lambda env: config.load(args.preset, args.config, [*overrides, f"env={env}"], part)[0]
+        self.config_with = lambda more: config.load(args.preset, args.config, [*overrides, *more], part)[0]
 
         self.folder = Path("runs", Path(self.cfg.env.split(".py:")[0]).name)
         if self.input and self.on_images:  # somebody's photographs stay out of the training run
@@ -176,10 +178,13 @@ class Run:
         If they were made under this same `preset`, they also stand against what it says today.
         """
         fixed = self.typed if preset == self.args.preset else self.given
-        if "env" not in fixed and settings.get("env", self.cfg.env) != self.cfg.env:  # which has defaults of its own
-            before = self.config_for(self.cfg.env)
-            for key, value in self.config_for(settings["env"]).items():
-                if value != before[key] and key not in ("env", *self.settled):
+        setting = {key: self.cfg[key] for key in ("env", "alfworld.view")}  # each has defaults of its own
+        stored = {key: settings[key] for key in setting if key in settings and key not in fixed}
+        if setting | stored != setting:
+            before = self.config_with(f"{key}={value}" for key, value in setting.items())
+            after = self.config_with(f"{key}={value}" for key, value in (setting | stored).items())
+            for key, value in after.items():
+                if value != before[key] and key not in (*setting, *self.settled):
                     self.cfg[key] = value
         for key, value in settings.items():
             if key in self.cfg and key not in fixed and self.cfg[key] != value:
@@ -192,6 +197,10 @@ class Run:
         """Go on with the settings, but for `free`, that made the file `last` (or --input) and those before it."""
         folder = self.input.parent if self.input else self.folder
         name = self.input.name if self.input else last
+        card = records.read_json(folder / "prism.json") if self.input else {}
+        if view := card.get("settings", {}).get("alfworld.view"):  # shipped scenes, which lie beside their adapter
+            self.adopt({"alfworld.view": view})
+            self.inherited.append("alfworld.view")
         for stage, entry in self.recorded(folder)["stages"].items():
             if name in entry["outputs"] and left_by(folder, stage):
                 settings = {key: value for key, value in entry["settings"].items() if key not in free}

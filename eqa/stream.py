@@ -3,10 +3,10 @@
 The shipped coder was taught the API. Any other LLM is prompted with it, and with a few examples.
 It prints the answer, the program, and the frames that the answer rests on.
 
-    python -m eqa.stream --run runs/alfworld "Where did you last see the mug?"
-    python -m eqa.stream --run runs/alfworld          one question after another
+    python -m eqa.stream --run runs/demo "Where did you last see the mug?"
+    python -m eqa.stream --run runs/demo              one question after another
 
-    eqa.stream.ask("runs/alfworld", "how many drawers did you open").text
+    eqa.stream.ask("runs/demo", "how many drawers did you open").text
 """
 
 import functools

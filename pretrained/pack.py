@@ -1,6 +1,6 @@
-"""Puts a run's adapter, in float16, and its perceived steps, as text alone, in pretrained/<env>/.
+"""Puts a run's adapter, in float16, and its perceived steps, as text alone, in a folder of pretrained/.
 
-python -m pretrained.pack --adapter runs/quick/bc
+python -m pretrained.pack --adapter runs/alfworld/bc
 """
 
 import gzip
@@ -17,11 +17,11 @@ def main() -> None:
 
     from core import adapters
 
-    adapter, target = (
-        Path(run.args.adapter or run.home / "bc"),
-        Path(run.args.out or Path(__file__).with_name(run.cfg.env)),
-    )
-    is_taught = adapters.card(adapter).get("policy.prompt") == "{goal}"  # a script writes its lessons again
+    adapter = Path(run.args.adapter or run.home / "bc")
+    settings = adapters.card(adapter)
+    on_pictures = run.cfg.env == "alfworld" and settings.get("alfworld.view") == "pictures"
+    target = Path(run.args.out or Path(__file__).with_name("alfworld-pictures" if on_pictures else run.cfg.env))
+    is_taught = settings.get("policy.prompt") == "{goal}"  # a script writes its lessons again
     shutil.copytree(adapter, target, dirs_exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
@@ -29,6 +29,9 @@ def main() -> None:
     if is_taught:
         say(f"The adapter is in {target}")
         return
+    if collected := run.recorded(adapter.parent)["stages"].get("collect"):
+        card = records.read_json(adapter / adapters.CARD)
+        records.write_json(target / adapters.CARD, card | {"collected": collected["settings"]})
     steps = list(records.read(adapter.parent / "scenes.jsonl"))
     for step in steps:
         step["views"] = [{key: value for key, value in view.items() if key != "image"} for view in step["views"]]

@@ -3,7 +3,7 @@
 The reasoner of `--preset photos` writes the questions for each of many training goals. A lesson pairs a goal with a
 made-up description, and keeps those of its questions that the description leaves open. The scenes are by template.
 
-    python -m pretrained.teach_reasoner --preset pictures --out runs/reasoner   -> scenes.jsonl (docs/method.md)
+    python -m pretrained.teach_reasoner --out runs/reasoner   -> scenes.jsonl (docs/method.md)
 """
 
 import random

@@ -3,7 +3,7 @@
 Each distinct question about each distinct frame counts once. One that names no ALFWorld type, or
 whose answer doesn't begin with yes or no, is not scored.
 
-    python -m studies.answers --run runs/alfworld
+    python -m studies.answers --run runs/alfworld/eval/bc-valid_unseen
 """
 
 import re
@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from alfworld.gen import constants
 
 from core import stats
+from core.errors import UserError
 from make_env import make_env
 from studies import common
 from variants import oracles
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name, path in common.named(run):
         verdicts: dict[str, dict[tuple[str, str], tuple[bool, bool] | None]] = defaultdict(dict)
         for step in common.steps(path):
+            if not all("image" in view for view in step["views"]):
+                raise UserError(f"{path} has scenes but no frames. Give an evaluation's folder.")
             for image, pair in ((view["image"], pair) for view in step["views"] for pair in view.get("qa", [])):
                 thing, said = oracles.subject(pair["question"]), re.match(r"\W*(yes|no)\b", pair["answer"].lower())
                 known = thing in TYPES or thing.removesuffix("s") in TYPES

@@ -115,7 +115,7 @@ def test_the_taught_reasoner_asks_only_what_is_missing_and_its_scene_agrees(tmp_
     steps = [step | {"description": description} for description in ("Table", "Table", "Tomato, Fridge")]
     steps[1]["goal"] = "put a teddybear in fridge"
     records.write(Path("steps.jsonl"), steps)
-    call("dqa", "--preset", "pictures", "--input", "steps.jsonl", "--out", "out")
+    call("dqa", "--input", "steps.jsonl", "--out", "out")
     found, absent, known = (step["views"][0] for step in lines("out/scenes.jsonl"))
     assert found["scene"].startswith("Tomato: ") and found["scene"].endswith("No fridge. Seen: Table.")
     assert absent["scene"].startswith("No teddy bear.")

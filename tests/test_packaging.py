@@ -11,7 +11,7 @@ from support import DOORS, document
 
 from benchmarks import gpu
 from core.config import ROOT
-from worlds import sketch
+from worlds import pictures
 
 
 @pytest.fixture
@@ -31,13 +31,13 @@ def test_the_wheel_runs_outside_the_checkout_and_adds_one_top_level_name(site):
 
 def test_the_readmes_agent_runs_from_the_wheel_beside_a_users_own_modules(site):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("frame.png")
+    pictures.draw("countertop", None, ["bowl", "fork", "mug"], None).save("frame.png")
     for name in ("policy", "agent", "core"):
         Path(f"{name}.py").write_text("mine = True")
     program = f"import policy\n{example}\nimport agent, core\nassert policy.mine and agent.mine and core.mine"
     environment = os.environ | {"PYTHONPATH": str(site)}
     said = subprocess.check_output([sys.executable, "-c", program], text=True, env=environment)
-    assert said.startswith("take mug") and "Do you see a mug?" in said and "Mug: yes" in said
+    assert said.startswith("take mug") and "Is there a cabinet in the image?" in said
     assert not Path("runs").exists()
 
 

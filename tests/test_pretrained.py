@@ -1,35 +1,68 @@
+"""The shipped agents, and their scenes."""
+
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
 from support import call, document, lines
 
-from core import adapters, config, records
+import evaluate
+from core import adapters, config, models, records, shipped
 from core.config import ROOT
+from core.run import Run
 
-SHIPPED = ROOT / "pretrained" / "alfworld"
-
-
-def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official):
-    call("evaluate", "--env", "alfworld", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15")
-    metrics = document("runs/alfworld/eval/alfworld-held_back/metrics.json")
-    assert (metrics["adapter"], metrics["perception"], metrics["wins"]) == (str(SHIPPED), "dqa", 1)
+PICTURES = ROOT / "pretrained" / "alfworld-pictures"
+SKETCH = ROOT / "pretrained" / "alfworld"
+TWO_UPDATES = ["bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
 
 
-def test_it_was_trained_with_the_default_settings_and_is_small():
-    assert adapters.card(SHIPPED).items() <= config.load()[0].items()
-    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 8e6
+@pytest.mark.parametrize(("settings", "folder"), [([], PICTURES), (["alfworld.view=sketch"], SKETCH)])
+def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official, settings, folder):
+    call("evaluate", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15", *settings)
+    metrics = document(f"runs/alfworld/eval/{folder.name}-held_back/metrics.json")
+    assert (metrics["adapter"], metrics["perception"], metrics["wins"]) == (str(folder), "dqa", 1)
 
 
-def test_its_steps_train_a_policy_with_no_frames(toy_models):
-    steps = list(records.read(SHIPPED / "scenes.jsonl.gz"))
-    assert len({step["episode"] for step in steps}) == 120 and all(s["episode"].startswith("train/") for s in steps)
+def test_an_evaluation_that_was_begun_with_the_sketch_agent_goes_on_with_it():
     call(
-        "train_bc",
-        "--input",
-        SHIPPED / "scenes.jsonl.gz",
-        toy_models[2],
-        "bc.batch=700",
-        "bc.repeats=1",
-        "bc.normalise=false",
-        "policy.batch=64",
-        "--out",
-        "run",
+        "evaluate", "--agent", "expert", "--limit", 1, "alfworld.games=generated", "alfworld.view=sketch", "--out", "a"
     )
+    adapter, _ = evaluate.choose_adapter(Run("", "--adapter", argv=["--out", "a"]))
+    assert adapter == SKETCH
+
+
+def test_the_default_agent_was_trained_with_the_default_settings_and_is_small():
+    assert adapters.card(PICTURES).items() <= config.load()[0].items()
+    assert sum(file.stat().st_size for file in PICTURES.iterdir()) < 8e6
+
+
+def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
+    steps = list(records.read(SKETCH / "scenes.jsonl.gz"))
+    call("train_bc", "--input", SKETCH / "scenes.jsonl.gz", toy_models[2], *TWO_UPDATES, "--out", "run")
     assert document("run/bc/prism.json")["examples"] == len(steps) and len(lines("run/bc_log.jsonl")) == 2
+    ours, theirs = (config.Config(adapters.card(folder)) for folder in (SKETCH, Path("run/bc")))
+    assert ours.only(*config.SCENES, "alfworld") == theirs.only(*config.SCENES, "alfworld")
+
+
+def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, capsys):
+    steps = list(records.read(PICTURES / "scenes.jsonl.gz"))
+    assert len({step["episode"] for step in steps}) == 120 and all(s["episode"].startswith("train/") for s in steps)
+    call("train_bc", toy_models[2], *TWO_UPDATES, "--out", "run")
+    assert "ready-made" in capsys.readouterr().out and document("run/bc/prism.json")["examples"] == len(steps)
+    call("train_bc", "--out", "run")
+    assert "is complete" in capsys.readouterr().out
+
+
+def test_with_a_gpu_a_run_makes_its_own_scenes():
+    with mock.patch.object(models, "pick_device", return_value=torch.device("cuda")):
+        shipped.lend_scenes(Run("", argv=["--out", "run"]))
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["collect.games=3", "data_seed=1", "perception=raw", "dqa.threshold=1", "alfworld.view=sketch", "env=r2r"],
+)
+def test_other_settings_make_their_own_scenes(setting):
+    assert shipped.scenes(config.load(overrides=[setting])[0]) is None

@@ -51,3 +51,17 @@ def test_the_tally_counts_what_worked_across_the_whole_episode():
 def test_several_views_are_named():
     views = [{"name": "front", "scene": "A door."}, {"name": "left", "scene": "Stairs."}]
     assert policy.scene_of({"views": views}) == "front: A door. left: Stairs."
+
+
+def test_a_way_back_is_scored_in_other_words_and_the_action_keeps_its_own():
+    model, tokenizer = toys.mistral()
+    past = [{"action": "go to shelf 1"}, {"action": "go to shelf 2", "worked": False}, {"action": "open shelf 1"}]
+    step = {"goal": "wait", "views": [{"scene": "a mug"}], "candidates": [old["action"] for old in past]}
+    actor = policy.Policy(model, tokenizer, policy.Prompt(memory=True, history=0, back="return to "))
+    choice = actor.choice(step, past)
+    prompt, candidates, _ = choice
+    assert "Visited" not in prompt and list(candidates) == step["candidates"]
+
+    expected = policy.score(model, tokenizer, prompt, ["return to shelf 1", "go to shelf 2", "open shelf 1"])
+    assert actor.scores([choice])[0][0].tolist() == expected.tolist()
+    assert choice != actor.choice(step, []) == choice._replace(returns=frozenset())

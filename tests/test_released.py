@@ -96,7 +96,7 @@ def assert_is_the_stored_bc_run(folder):
 
 
 def test_a_seeded_bc_run_gives_the_releases_losses(stored):
-    call("train_bc", *stored, "bc.batch=1", "--out", "new")
+    call("train_bc", *stored, "bc.batch=1", "bc.lr=1.5e-3", "--out", "new")
     assert_is_the_stored_bc_run("new")
 
 

@@ -41,7 +41,9 @@ ACTIONS = [[[5, 6, 2], [5, 6, 7, 2], [5, 8, 2], [9], [5, 6, 2], [5, 6]], [[30, 3
 def one_at_a_time(model, prompt, actions):
     scores = []
     for action in actions:
-        logprobs = model(input_ids=torch.tensor([prompt + action], device=model.device)).logits[0].float().log_softmax(-1)
+        logprobs = (
+            model(input_ids=torch.tensor([prompt + action], device=model.device)).logits[0].float().log_softmax(-1)
+        )
         scores.append(sum(logprobs[len(prompt) - 1 + i, token] for i, token in enumerate(action)))
     return torch.stack(scores)
 
@@ -192,15 +194,17 @@ def test_a_stem_is_the_shortest_beginning_that_no_other_action_has(bodies):
     actions = [[*body, 9] for body in bodies]
     for action, stem in zip(actions, policy.stems(actions), strict=True):
         assert [other for other in actions if other[: len(stem)] == stem] == [action]
-        assert sum(other[: len(stem) - 1] == stem[:-1] for other in actions) > 1
+        if sum(other[0] == action[0] for other in actions) == 1:
+            assert stem == action
+        else:
+            assert sum(other[: len(stem) - 1] == stem[:-1] for other in actions) > 1
 
 
-def test_stems_are_scored_as_equation_5_scores_them_and_a_lone_action_is_scored_whole():
+def test_stems_are_scored_as_equation_5_scores_them():
     torch.manual_seed(0)
     model, tokenizer = toys.mistral()
     actor = policy.Policy(model, tokenizer, scoring="stems")
     several = policy.Choice("Action:", ("go to shelf", "go to mug egg", "wait a mug"))
-    (ours, alone), _ = actor.scores([several, several._replace(candidates=("wait a mug",))])
+    (ours,), _ = actor.scores([several])
     prompt, (shelf, mug, wait) = policy.encode(tokenizer, several.prompt, several.candidates)
-    torch.testing.assert_close(ours, one_at_a_time(model, prompt, [shelf[:3], mug[:3], wait[:1]]))
-    torch.testing.assert_close(alone, one_at_a_time(model, prompt, [wait]))
+    torch.testing.assert_close(ours, one_at_a_time(model, prompt, [shelf[:3], mug[:3], wait]))

@@ -62,6 +62,8 @@ def test_runs_with_no_frames_are_paired_by_their_descriptions():
     call("dqa", "--input", shipped, "perception=raw", "--out", "raw")
     descriptions.main(["--run", f"dqa={shipped}", "--run", "raw", "--metrics", "rouge", "--limit", "200"])
     assert read("descriptions.md").startswith("| 200 frames |")
+    with pytest.raises(UserError, match="no frames"):
+        answers.main(["--run", str(shipped)])
 
 
 def test_tables_give_the_spread_over_seeds_and_paired_differences():
