@@ -347,6 +347,8 @@ class Perception:
     def odds(self, frames: list[Any], prompts: list[str]) -> list[float | None]:
         import perceive
 
+        if not hasattr(self.vlm, "odds"):  # a plain function of yours is read from its text
+            return [None] * len(prompts)
         return self.vlm.odds(perceive.chats_of(frames, prompts))
 
     def given(self, step: Step) -> list[dict[str, str]]:

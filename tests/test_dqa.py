@@ -9,7 +9,7 @@ from PIL import Image
 from support import call, lines
 
 import dqa
-from core import records
+from core import config, records
 from core.errors import UserError
 from core.run import Run
 from worlds import pictures, sketch
@@ -135,3 +135,11 @@ def test_a_model_with_no_chat_template_is_refused(toy_models):
     Path("base/chat_template.jinja").unlink()
     with pytest.raises(UserError, match="no chat template"):
         call("dqa", "--input", "a.png", "--goal", "make tea", *toy_models, "reasoner.name=base")
+
+
+def test_a_vlm_that_is_a_plain_function_is_read_from_its_text():
+    perception = dqa.Perception(config.load(overrides=["dqa.merge=qa_only"])[0])
+    perception.vlm = lambda chats, _: ["Yes, one."] * len(chats)
+    perception.llm = lambda chats, _: ["Do you see a mug?"] * len(chats)
+    (step,) = perception([{"goal": "drink", "views": [{"image": "x"}]}])
+    assert step["views"][0]["scene"] == "Do you see a mug? Yes, one."

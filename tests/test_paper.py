@@ -84,7 +84,9 @@ def test_the_preset_has_table_8_and_no_departure():
 def test_each_ablation_gives_the_policy_its_own_text(setting, scene, monkeypatch):
     Path("q.jsonl").write_text(json.dumps({"goal": "heat an egg", "questions": ["Do you see the fridge?"]}))
     monkeypatch.setattr(dqa, "parse_scene", lambda reply: " ".join(reply.split()))
-    perception = Perception(config.load(overrides=[*setting.split(), "describe.drop_repeats=false"])[0])
+    perception = Perception(
+        config.load(overrides=[*setting.split(), "describe.drop_repeats=false", "alfworld.view=sketch"])[0]
+    )
     perception.vlm = lambda chats, n: [f"(seen: {chat[-1]['content']})" for chat in chats]
     perception.llm = lambda chats, n: [f"merged {chat[-1]['content']}" for chat in chats]
     assert (perception([STEP])[0]["views"][0]["scene"] + "$").startswith(scene)

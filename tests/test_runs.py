@@ -107,7 +107,7 @@ def test_other_settings_are_named_and_nothing_is_mixed(doors):
     before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
     for script, change, message in [
         ("collect", "collect.games=3", "collect.games was 2 and is now 3"),
-        ("train_bc", "bc.lr=1e-4", "bc.lr was 0.0015 and is now 0.0001"),
+        ("train_bc", "bc.lr=1e-4", "bc.lr was 0.001 and is now 0.0001"),
         ("train_bc", "perception=dqa", "perception was 'raw' and is now 'dqa'"),
         ("train_ppo", "policy.history=1", "policy.history was 2 and is now 1"),
     ]:

@@ -253,7 +253,8 @@ def real_server(tmp_path):
 
 def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
     # A copy that doesn't split images: the server would make 17 tiles of each, and take minutes.
-    for part in models.load(config.load()[0].vlm.name, torch.device("cpu"), torch.bfloat16, vision=True):
+    name = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    for part in models.load(name, torch.device("cpu"), torch.bfloat16, vision=True):
         part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
     settings = [
