@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for axis, (title, text) in zip(axes, panels.items(), strict=True):
         axis.set(title=title, xticks=[], yticks=[], facecolor="#eef3fa", box_aspect=1)
         axis.spines[:].set_visible(False)
-        wrapped = "\n".join(textwrap.fill(line, 24) for line in text.splitlines())
+        wrapped = "\n".join(textwrap.fill(line, 22) for line in text.splitlines())
         axis.text(0.06, 0.5, wrapped, va="center", size=11, linespacing=1.4)
         axis.set_ylabel("→", rotation=0, size=16, labelpad=10)
     common.save(page, run.folder / "step.png")
