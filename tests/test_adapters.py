@@ -58,14 +58,13 @@ def trained(model, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_adapter_scores_as_in_peft_and_all_of_it_trains_and_is_saved(cfg, kind):
-    torch.manual_seed(0)
     model = base(cfg)
     if kind == "carried":
         model.get_input_embeddings().weight.data *= 1.5
     theirs = trained(model, KINDS[kind])
     theirs.save_pretrained("theirs", safe_serialization=kind != "bin", save_embedding_layers=kind == "carried")
     right = policy.score(theirs, toys.tokenizer(), *QUESTION)
-    assert not torch.allclose(right, policy.score(base(cfg), toys.tokenizer(), *QUESTION), atol=0.3)
+    assert not torch.allclose(right, policy.score(base(cfg), toys.tokenizer(), *QUESTION), atol=0.5)
     assert adapters.card(Path("theirs")) == {"policy.name": cfg.policy.name, "policy.scoring": "sum", "policy.back": ""}
 
     playing, tokenizer = load_model(cfg, Path("theirs"), trained=False)
