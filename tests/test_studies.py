@@ -9,7 +9,7 @@ from core import records, stats
 from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
-from studies import affirmed, answers, costs, descriptions, questions, tables
+from studies import affirmed, answers, costs, descriptions, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
@@ -186,3 +186,31 @@ def test_seeds_become_one_curve_and_a_paired_difference_each():
     records.write(Path("two/eval/episodes.jsonl"), [{"episode": "z", "won": True}])
     with pytest.raises(SystemExit, match="different games"):
         seeds.main(["--run", "two", "--start", "start"])
+
+
+def test_sightings_count_a_place_once_and_give_each_loss_its_cause():
+    def step(frame, scene, action, visible=(), held=None):
+        truth = {"needs": ["mug"], "facing": frame, "visible": list(visible), "held": held}
+        return {"goal": "tidy", "views": [{"image": f"{frame}.png", "scene": scene}], "action": action, "truth": truth}
+
+    guess = step("desk", "A pen.", "take mug")
+    find = step("shelf", "A mug.", "take mug", ["mug"])
+    carry = step("bed", "A mug.", "go to desk 1", ["mug"], held="mug")
+    games = {
+        "won": [step(None, "A room.", "go to desk 1"), guess, guess, find, carry],
+        "dropped": [find, carry],
+        "passed": [find | {"action": "go to desk 1"}],
+        "missed": [step("shelf", "There is no mug.", "go to desk 1", ["mug"])],
+        "wandered": [guess | {"action": "go to bed 1"}],
+    }
+    Path("run").mkdir()
+    with pytest.raises(UserError, match=r"has no episodes\.jsonl"):
+        sightings.main(["--run", "run"])
+    records.write(Path("run/steps.jsonl"), [each | {"episode": name} for name in games for each in games[name]])
+    records.write(Path("run/episodes.jsonl"), [{"episode": name, "won": name == "won"} for name in games])
+    sightings.main(["--run", "run"])
+
+    cells = [line.split(" | ")[1] for line in read("sightings.md").splitlines()[2:]]
+    assert cells == [f"{stats.share(*counts)} |" for counts in ((3, 4), (2, 4), (1, 2))]
+    assert [sightings.cause_of_loss(games[name]) for name in list(games)[1:]] == list(sightings.CAUSES)
+    assert read("losses.md").count(stats.share(1, 4)) == 4
