@@ -94,20 +94,20 @@ def random_agent(seed: int) -> play.Act:
 def load_policy(cfg: Config, adapter: Path | None) -> Any:
     """The only agent that imports torch or loads a model."""
     from agent import Agent
+    from policy import Prefixes
 
-    return Agent.load(cfg, adapter, trained=False)
+    agent = Agent.load(cfg, adapter, trained=False)
+    agent.prefixes = Prefixes(cfg.batch)
+    return agent
 
 
 def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     """The adapter, whose settings the run takes over, and what metrics.json says about it."""
-    from core import adapters, shipped
+    from core import adapters
 
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
-    begun_with = run.recorded(run.folder)["stages"].get(STAGE.name, {}).get("settings", {})
-    ours = shipped.agent(run.home.name, begun_with | run.cfg.only(*run.given))
-    default = next(filter(Path.exists, [run.home / "ppo", run.home / "bc"]), ours or run.home / "bc")
-    adapter = Path(run.args.adapter or default).expanduser()
+    adapter = Path(run.args.adapter or default_adapter(run)).expanduser()
 
     mismatch = run.adopt(adapters.card(adapter))
     trained_in = records.read_json(adapter / adapters.CARD).get("env", run.cfg.env)
@@ -121,6 +121,17 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     if half_done := unfinished(run, adapter.parent if run.args.adapter else run.home):
         about["unfinished"] = half_done
     return adapter, about
+
+
+def default_adapter(run: Run) -> Path:
+    """The run's latest, or else the shipped one that suits the settings."""
+    from core import shipped
+
+    for folder in (run.home / "ppo", run.home / "bc"):
+        if folder.exists():
+            return folder
+    begun_with = run.recorded(run.folder)["stages"].get(STAGE.name, {}).get("settings", {})
+    return shipped.agent(run.home.name, begun_with | run.cfg.only(*run.given)) or run.home / "bc"
 
 
 def unfinished(run: Run, folder: Path) -> str:

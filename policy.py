@@ -10,7 +10,7 @@ import itertools
 import os
 import warnings
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,10 +20,13 @@ from typing import Any
 import peft
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import DynamicCache
 
 __all__ = [
     "Choice",
     "Policy",
+    "Prefixes",
     "Prompt",
     "ValueHead",
     "action_logprobs",
@@ -92,16 +95,21 @@ def action_logprobs(model: Any, prompts: list[Tokens], actions: list[list[Tokens
 
 
 def scores_and_states(
-    model: Any, prompts: Sequence[Tokens], actions: Sequence[list[Tokens]], states: bool = True
+    model: Any,
+    prompts: Sequence[Tokens],
+    actions: Sequence[list[Tokens]],
+    states: bool = True,
+    prefixes: "Prefixes | None" = None,
 ) -> tuple[list[Tensor], Tensor]:
     """The same, and the last hidden state of each prompt, [prompts, width], for the value head."""
     has_actions = all(group and all(group) for group in actions)
     if len(prompts) != len(actions) or not all(prompts) or not has_actions:
         raise ValueError("give each prompt at least one token and one action, and each action at least one token")
     trees = [_tree(group) for group in actions]
-    length = max(map(len, prompts)) + max(map(len, trees)) - 1
-    if _takes_a_tree(model, length):
-        return _in_one_pass(model, prompts, actions, trees, states)
+    rows = _rows(prompts)
+    nodes = max(sum(len(trees[member]) for member in row) for row in rows)
+    if _takes_a_tree(model, max(map(len, prompts)) - 1 + nodes):
+        return _in_one_pass(model, prompts, actions, trees, rows, states, prefixes)
     return _row_by_row(model, prompts, actions, states)
 
 
@@ -119,48 +127,87 @@ def _row_by_row(
             logprobs = logits[0].float().log_softmax(-1)  # [action tokens, vocabulary]
             sums.append(logprobs[range(len(action)), action].sum())  # the product over tokens, in logs
         scores.append(torch.stack(sums))
-        hiddens.append(hidden)
+        hiddens.append(hidden[:, 0] if states else hidden)
     return scores, torch.cat(hiddens)
 
 
 def _in_one_pass(
-    model: Any, prompts: Sequence[Tokens], actions: Sequence[list[Tokens]], trees: list[Tree], states: bool
+    model: Any,
+    prompts: Sequence[Tokens],
+    actions: Sequence[list[Tokens]],
+    trees: list[Tree],
+    rows: list[list[int]],
+    states: bool,
+    prefixes: "Prefixes | None",
 ) -> tuple[list[Tensor], Tensor]:
     """The same sums from a single pass, in which the actions hang off their prompt as a prefix tree.
 
     "take egg" and "take mug" become the nodes (take), (take egg) and (take mug), so "take" is read once.
-    A mask lets each token see the prompt and its own ancestors, and position ids put it where it would
-    stand alone. A row is [padding, prompt, tree, padding], with every root in one column so that logits are few.
+    Prompts that extend one another share a row, whose trunk is the longest of them, and each has its own tree.
+    A mask lets each token see its part of the trunk and its own ancestors, and position ids put it where it would
+    stand alone. A row is [padding, trunk, trees, padding], with the trees in the last columns so that logits are few.
     """
-    root = max(map(len, prompts)) - 1
-    nodes = max(map(len, trees))
-    tokens = torch.zeros(len(prompts), root + nodes, dtype=torch.long)  # [rows, columns]
+    trunks = [prompts[row[0]][:-1] for row in rows]  # a prompt's last token is the root of its tree
+    known, cache = prefixes.recall(trunks) if prefixes else ([0] * len(rows), None)  # tokens already read
+    past = max(known)
+    fork = max(len(trunk) - n for trunk, n in zip(trunks, known, strict=True))  # the column at which the trees begin
+    nodes = max(sum(len(trees[member]) for member in row) for row in rows)
+
+    tokens = torch.zeros(len(rows), fork + nodes, dtype=torch.long)  # [rows, columns]
     positions = torch.zeros_like(tokens)
-    sees = torch.eye(root + nodes, dtype=torch.bool).repeat(len(prompts), 1, 1)  # [rows, query, key]
-    for row, (prompt, tree) in enumerate(zip(prompts, trees, strict=True)):
-        start = root + 1 - len(prompt)
-        end = root + len(tree)
-        branches = [prefix for prefix in tree if prefix]
-        tokens[row, start:end] = torch.tensor(prompt + [prefix[-1] for prefix in branches])
-        depths = [len(prompt) - 1 + len(prefix) for prefix in branches]
-        positions[row, start:end] = torch.tensor([*range(len(prompt)), *depths])
+    sees = torch.eye(past + fork + nodes, dtype=torch.bool)[past:].repeat(len(rows), 1, 1)  # [rows, query, key]
+    trunk_keys = []
+    roots = {}  # each prompt's row, and the number of its first node there
+    for row, (members, trunk, n) in enumerate(zip(rows, trunks, known, strict=True)):
+        start = fork - (len(trunk) - n)
+        tokens[row, start:fork] = torch.tensor(trunk[n:])
+        positions[row, start:fork] = torch.arange(n, len(trunk))
+        keys = torch.cat([torch.arange(n), past + torch.arange(start, fork)])  # of the trunk's tokens, in order
+        sees[row, start:fork, keys] = torch.ones(fork - start, len(trunk), dtype=torch.bool).tril(n)
+        trunk_keys.append(keys)
 
-        sees[row, start:end, start : root + 1] = torch.ones(end - start, len(prompt), dtype=torch.bool).tril()
-        lineage = [(tree[prefix], tree[prefix[:n]]) for prefix in tree for n in range(len(prefix) + 1)]
-        node, ancestor = torch.tensor(lineage).T
-        sees[row, root + node, root + ancestor] = True
+        root = fork
+        for member in members:
+            *before, last = prompts[member]
+            tree = trees[member]
+            end = root + len(tree)
+            tokens[row, root:end] = torch.tensor([prefix[-1] if prefix else last for prefix in tree])
+            positions[row, root:end] = torch.tensor([len(before) + len(prefix) for prefix in tree])
+            sees[row, root:end, keys[: len(before)]] = True
+            lineage = [(tree[prefix], tree[prefix[:depth]]) for prefix in tree for depth in range(len(prefix) + 1)]
+            node, ancestor = torch.tensor(lineage).T
+            sees[row, root + node, past + root + ancestor] = True
+            roots[member] = row, root - fork
+            root = end
 
-    logits, hidden = _forward(model, tokens, last=nodes, states=states, sees=sees, positions=positions)
+    logits, hidden = _forward(model, tokens, nodes, states, sees, positions, cache)
     logprobs = logits.float().log_softmax(-1)  # [rows, nodes, vocabulary]
+    if prefixes and cache.layers:  # a model that takes no such cache reads all of each prompt
+        prefixes.keep(trunks, trunk_keys, cache)
 
-    scores = []
-    for row_logprobs, group, tree in zip(logprobs, actions, trees, strict=True):
-        edges = [(tree[tuple(action[:n])], token) for action in group for n, token in enumerate(action)]
-        node, token = torch.tensor(edges, device=logits.device).T
-        by_action = row_logprobs[node, token].split([len(action) for action in group])
-        padded = torch.nn.utils.rnn.pad_sequence(list(by_action))  # [longest action, actions]
-        scores.append(padded.sum(0))
-    return scores, hidden
+    # Each token of each action is an edge out of a node.
+    places = [roots[member] for member in range(len(prompts))]
+    edges = []
+    for (row, root), group, tree in zip(places, actions, trees, strict=True):
+        edges += [(row, root + tree[tuple(action[:n])], token) for action in group for n, token in enumerate(action)]
+    by_edge = logprobs[torch.tensor(edges, device=logits.device).unbind(1)]
+    by_action = by_edge.split([len(action) for group in actions for action in group])
+    sums = pad_sequence(list(by_action)).sum(0)  # [all actions]
+    scores = list(sums.split([len(group) for group in actions]))
+    return scores, torch.stack([hidden[place] for place in places]) if states else hidden
+
+
+def _rows(prompts: Sequence[Tokens]) -> list[list[int]]:
+    """The prompts' numbers, in groups whose first begins with each of the others."""
+    rows: list[list[int]] = []
+    for member, prompt in sorted(enumerate(prompts), key=lambda pair: -len(pair[1])):
+        for row in rows:
+            if prompts[row[0]][: len(prompt)] == prompt:
+                row.append(member)
+                break
+        else:
+            rows.append([member])
+    return rows
 
 
 def _tree(actions: list[Tokens]) -> Tree:
@@ -170,9 +217,15 @@ def _tree(actions: list[Tokens]) -> Tree:
 
 
 def _forward(
-    model: Any, tokens: Tensor, last: int, states: bool, sees: Tensor | None = None, positions: Tensor | None = None
+    model: Any,
+    tokens: Tensor,
+    last: int,
+    states: bool,
+    sees: Tensor | None = None,
+    positions: Tensor | None = None,
+    cache: Any = None,
 ) -> tuple[Tensor, Tensor]:
-    """The logits of the `last` tokens, through the model's own head, and the hidden state of the first of them."""
+    """The logits of the `last` tokens, through the model's own head, and if asked their hidden states."""
     inputs = {"input_ids": tokens}
     if sees is not None and positions is not None:
         # Additive, because eager attention would add a boolean mask as it is.
@@ -180,8 +233,9 @@ def _forward(
         inputs["attention_mask"] = mask[:, None]  # [rows, 1, query, key]
         inputs["position_ids"] = positions
     inputs = {name: tensor.to(model.device) for name, tensor in inputs.items()}
-    output = model(**inputs, logits_to_keep=last, output_hidden_states=states, use_cache=False)
-    hidden = output.hidden_states[-1][:, -last] if states else torch.empty(0)  # [rows, width]
+    caching = {"use_cache": False} if cache is None else {"use_cache": True, "cache": cache}
+    output = model(**inputs, **caching, logits_to_keep=last, output_hidden_states=states)
+    hidden = output.hidden_states[-1][:, -last:] if states else torch.empty(0)  # [rows, last, width]
     return output.logits[:, -last:], hidden
 
 
@@ -354,6 +408,7 @@ class Policy:
         self.prompt = prompt or Prompt()
         self.scoring = scoring
         self.batch = batch
+        self.prefixes: Prefixes | None = None  # only for as long as the weights stand still
         self._frozen: dict[Choice, Tensor] = {}
 
     def perceive(self, steps: Sequence[Step]) -> list[Step]:
@@ -383,14 +438,24 @@ class Policy:
         encoded = [encode(self.tokenizer, choice.prompt, self.prompt.worded(choice)) for choice in choices]
         prompts = [prompt for prompt, _ in encoded]
         actions = [stems(group) if self.scoring == "stems" else group for _, group in encoded]
-        return scores_and_states(self.model, prompts, actions, states)
+        return scores_and_states(self.model, prompts, actions, states, self.prefixes)
+
+    @contextmanager
+    def remembering(self, prefixes: "Prefixes | None") -> Iterator[None]:
+        """Within it, what one prompt has read is not read again for the next. The weights must not change."""
+        outer = self.prefixes
+        self.prefixes = prefixes
+        try:
+            yield
+        finally:
+            self.prefixes = outer
 
     def _frozen_logprobs(self, choices: Sequence[Choice]) -> list[Tensor]:
         """Those of the model with its adapter off. They never change, so some thousands are kept."""
         if len(self._frozen) > 8192:
             self._frozen.clear()
         if new := [choice for choice in choices if choice not in self._frozen]:
-            with torch.no_grad(), self.model.disable_adapter():
+            with torch.no_grad(), self.model.disable_adapter(), self.remembering(None):
                 logprobs, _ = self.summed_logprobs(new, states=False)
             self._frozen.update(zip(new, logprobs, strict=True))
         return [self._frozen[choice] for choice in choices]
@@ -410,7 +475,40 @@ class ValueHead(torch.nn.Linear):
         return super().forward(unit).squeeze(-1)  # [states]
 
 
-# Whether a model can take a tree. None of this is the method.
+# The KV cache of a rollout, and whether a model can take a tree. None of this is the method.
+
+
+class Prefixes:
+    """The keys and values of the last few prompts. One that begins like any of them is read from where it differs."""
+
+    def __init__(self, size: int) -> None:
+        """`size` is the number of games that are played at once."""
+        self.kept: deque[tuple[Tokens, list[tuple[Tensor, Tensor]]]] = deque(maxlen=size)
+
+    def recall(self, trunks: list[Tokens]) -> tuple[list[int], Any]:
+        """How many tokens of each trunk are known, and a cache with a row of those for each, padded on the right."""
+        cache = DynamicCache()
+        if not self.kept:
+            return [0] * len(trunks), cache
+        known = []
+        rows = []
+        for trunk in trunks:
+            shared = [len(os.path.commonprefix([trunk, tokens])) for tokens, _ in self.kept]
+            n = max(shared)
+            _, layers = self.kept[shared.index(n)]
+            known.append(n)
+            rows.append([(keys[:n], values[:n]) for keys, values in layers])  # each [tokens, heads, width]
+        for number, layer in enumerate(zip(*rows, strict=True)):
+            keys, values = (pad_sequence(list(each)).permute(1, 2, 0, 3) for each in zip(*layer, strict=True))
+            cache.update(keys, values, number)  # [rows, heads, tokens, width]
+        return known, cache
+
+    def keep(self, trunks: list[Tokens], columns: list[Tensor], cache: Any) -> None:
+        """`columns` says where in its row of the cache each trunk lies."""
+        for row, (trunk, where) in enumerate(zip(trunks, columns, strict=True)):
+            layers = [(layer.keys[row].transpose(0, 1), layer.values[row].transpose(0, 1)) for layer in cache.layers]
+            self.kept.append((trunk, [(keys[where], values[where]) for keys, values in layers]))
+
 
 _probed: weakref.WeakKeyDictionary[Any, dict[Any, bool]] = weakref.WeakKeyDictionary()
 _warned: weakref.WeakSet[Any] = weakref.WeakSet()

@@ -34,8 +34,8 @@ ROWS = {
     "bloom": hf.BloomConfig(vocab_size=50, hidden_size=32, n_layer=2, n_head=4, initializer_range=0.2),
     "mpt": hf.MptConfig(vocab_size=50, d_model=32, n_layers=2, n_heads=4, initializer_range=0.2),
 }
-PROMPTS = [[1, 9, 8, 7, 6, 5, 4, 3, 11], [1, 20, 21]]
-ACTIONS = [[[5, 6, 2], [5, 6, 7, 2], [5, 8, 2], [9], [5, 6, 2], [5, 6]], [[30, 31, 32, 33, 2], [2]]]
+PROMPTS = [[1, 9, 8, 7, 6, 5, 4, 3, 11], [1, 20, 21], [1, 9, 8, 7]]  # the first extends the last
+ACTIONS = [[[5, 6, 2], [5, 6, 7, 2], [5, 8, 2], [9], [5, 6, 2], [5, 6]], [[30, 31, 32, 33, 2], [2]], [[6, 5], [4]]]
 
 
 def one_at_a_time(model, prompt, actions):
@@ -148,6 +148,61 @@ def test_any_batch_of_trees_is_scored_exactly(batch):
     torch.testing.assert_close(scores, [one_at_a_time(LLAMA, *pair) for pair in batch], atol=1e-4, rtol=1e-5)
     expected = [LLAMA.model(torch.tensor([prompt], device=DEVICE)).last_hidden_state[0, -1] for prompt in prompts]
     torch.testing.assert_close(states, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+short = st.lists(st.integers(0, 1), min_size=1, max_size=7)  # so that many begin alike
+
+
+@given(
+    st.lists(st.lists(st.tuples(short, st.lists(tokens, min_size=1, max_size=3)), min_size=1, max_size=4), max_size=4)
+)
+@torch.no_grad()
+def test_batches_are_scored_exactly_whatever_was_read_before(batches):
+    prefixes = policy.Prefixes(3)
+    for batch in batches:
+        prompts, actions = map(list, zip(*batch, strict=True))
+        scores, states = policy.scores_and_states(LLAMA, prompts, actions, prefixes=prefixes)
+        torch.testing.assert_close(
+            (scores, states), policy._row_by_row(LLAMA, prompts, actions, True), atol=1e-4, rtol=1e-4
+        )
+
+
+def widths(model):
+    """Grows by the shape of each forward pass's tokens."""
+    shapes = []
+    model.get_input_embeddings().register_forward_hook(lambda _, inputs, __: shapes.append(tuple(inputs[0].shape)))
+    return shapes
+
+
+@pytest.mark.parametrize("attention", ["eager", None])
+@pytest.mark.parametrize("name", TREE)
+@torch.no_grad()
+def test_prompts_that_extend_one_another_are_read_once(name, attention):
+    model = build(TREE[name], attn_implementation=attention)
+    prompts = [list(range(1, end)) for end in (11, 21, 31)]
+    actions = [[[40, 41], [42]]] * 3  # two nodes
+    expected = [one_at_a_time(model, *pair) for pair in zip(prompts, actions, strict=True)]
+    policy._probe(model)
+    shapes = widths(model)
+
+    together = policy.action_logprobs(model, prompts, actions)
+    prefixes = policy.Prefixes(1)
+    in_turn = [policy.scores_and_states(model, [prompt], actions[:1], False, prefixes)[0][0] for prompt in prompts]
+    torch.testing.assert_close([together, in_turn], [expected, expected], atol=1e-4, rtol=1e-5)
+    assert shapes == [(1, 29 + 6), (1, 9 + 2), (1, 10 + 2), (1, 10 + 2)]
+
+
+@torch.no_grad()
+def test_what_the_adapter_has_read_is_not_taken_for_what_the_frozen_model_would():
+    torch.manual_seed(0)
+    model, tokenizer = toys.mistral()
+    model = with_lora(model)
+    choices = [policy.Choice(prompt, ("go", "wait")) for prompt in ("go to shelf", "go to shelf a mug Action:")]
+    expected, _ = policy.Policy(model, tokenizer, scoring="relative").scores(choices)
+    actor = policy.Policy(model, tokenizer, scoring="relative")
+    with actor.remembering(policy.Prefixes(2)):
+        torch.testing.assert_close([actor.scores([choice])[0][0] for choice in choices], expected, atol=1e-4, rtol=0)
+    assert actor.prefixes is None
 
 
 @pytest.mark.parametrize(
