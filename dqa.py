@@ -379,20 +379,25 @@ class Perception:
             say("; ".join(used))
 
 
+def stage() -> Any:
+    from core.config import SCENES
+    from core.run import Stage
+
+    return Stage("dqa", settings=SCENES, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
+
+
 def main(run: Any = None, source: Any = None) -> None:
     import perceive
     from core import records
-    from core.config import SCENES
     from core.errors import UserError
-    from core.run import Run, Stage, say
+    from core.run import Run, say
 
     run = run or Run(__doc__, "--input", "--goal")
     if run.on_images and not run.args.goal:
         raise UserError('the questions come from a goal, and an image has none. Add --goal "TEXT".')
     source = source or run.source("described.jsonl", "demos.jsonl")
     target = run.folder / "scenes.jsonl"
-    stage = Stage("dqa", settings=SCENES, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
-    total, pictures = perceive.begin(run, stage, source, needs=["views.image", "goal"])
+    total, pictures = perceive.begin(run, stage(), source, needs=["views.image", "goal"])
 
     if not target.exists():
         perception = Perception(run.cfg)

@@ -252,13 +252,14 @@ def main(run: Any = None) -> None:
 def make_scenes(run: Any) -> None:
     """Say what it will train on, and run the earlier stages whose files are missing."""
     import collect
+    import dqa
     from core import estimate, play, records, shipped
     from core.run import say
     from make_env import make_env
 
     cfg = run.cfg
     if collect in earlier_stages(run):
-        shipped.lend_scenes(run)
+        shipped.lend_scenes(run, dqa.stage())
     missing = earlier_stages(run)
     if collect in missing:
         env = make_env(cfg)

@@ -10,7 +10,7 @@ import torch
 from transformers import GradientCheckpointingLayer
 
 from core import records
-from core.config import POLICY, SCENES, Config, as_stored
+from core.config import POLICY, SCENES, Config, as_stored, stored
 from core.errors import UserError
 from core.run import FORMAT
 
@@ -30,7 +30,8 @@ def card(folder: Path) -> dict[str, Any]:
     base = records.read_json(folder / "adapter_config.json").get("base_model_name_or_path")
     if settings := records.read_json(folder / CARD).get("settings"):
         return as_stored(settings)
-    return {"policy.scoring": "sum", "policy.back": ""} | ({"policy.name": base} if base else {})
+    plain = Config(stored("settings")).only("policy.scoring", "policy.back")
+    return plain | ({"policy.name": base} if base else {})
 
 
 @contextmanager

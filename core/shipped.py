@@ -1,5 +1,6 @@
 """The agents in pretrained/, and the scenes that they learned from."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,13 @@ def scenes(cfg: Config) -> Path | None:
     return None
 
 
-def lend_scenes(run: Run) -> None:
-    """Give a new run those scenes, if it has no GPU to make them with."""
+def lend_scenes(run: Run, stage: Stage) -> None:
+    """Give a new run those scenes as the work of `stage`, if it has no GPU to make them with."""
     source = scenes(run.cfg)
     is_collecting = "collect" in run.recorded(run.folder)["stages"]
     if not source or is_collecting or models.pick_device(run.cfg.device).type != "cpu":
         return
-    stage = Stage("dqa", settings=SHAPED_BY, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
-    run.begin(stage, input=fingerprint([source]), goal=None)
+    run.begin(replace(stage, settings=SHAPED_BY), input=fingerprint([source]), goal=None)
     if shards.RANK == 0:
         records.write(run.folder / "scenes.jsonl", records.read(source))
     shards.barrier()
