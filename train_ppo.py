@@ -235,7 +235,14 @@ def play(
     waiting = list(tasks)
     games: list[Game] = []
     live: list[Game] = []
-    with ThreadPoolExecutor(len(envs)) as pool, tqdm(desc="rollout", unit="step", leave=False, disable=None) as bar:
+
+    # A KV cache rounds otherwise than the update will, so it is used where the old log-probs are unused or read again.
+    prefixes = policy.Prefixes(len(envs)) if greedy or actor.batch > 1 else None
+    with (
+        actor.remembering(prefixes),
+        ThreadPoolExecutor(len(envs)) as pool,
+        tqdm(desc="rollout", unit="step", leave=False, disable=None) as bar,
+    ):
         each: Any = pool.map if getattr(envs[0], "threaded", False) else map
         while live or waiting:
             # An environment whose game is over takes the next task at once.

@@ -7,6 +7,7 @@ import pytest
 import torch
 from support import call, document, lines
 
+import dqa
 import evaluate
 from core import adapters, config, models, records, shipped
 from core.config import ROOT
@@ -56,7 +57,7 @@ def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, c
 
 def test_with_a_gpu_a_run_makes_its_own_scenes():
     with mock.patch.object(models, "pick_device", return_value=torch.device("cuda")):
-        shipped.lend_scenes(Run("", argv=["--out", "run"]))
+        shipped.lend_scenes(Run("", argv=["--out", "run"]), dqa.stage())
     assert not Path("run").exists()
 
 
