@@ -182,7 +182,7 @@ def _in_one_pass(
 
     logits, hidden = _forward(model, tokens, nodes, states, sees, positions, cache)
     logprobs = logits.float().log_softmax(-1)  # [rows, nodes, vocabulary]
-    if prefixes and cache.layers:  # a model that takes no such cache reads all of each prompt
+    if prefixes and cache is not None and cache.layers:  # a model that takes no such cache reads all of each prompt
         prefixes.keep(trunks, trunk_keys, cache)
 
     # Each token of each action is an edge out of a node.
