@@ -54,6 +54,11 @@ def steps(path: Path) -> list[Step]:
     return found
 
 
+def outcomes(folder: Path) -> dict[str, int]:
+    """Each game of an evaluation, won (1) or lost (0)."""
+    return {game["episode"]: int(game["won"]) for _, game in records.objects(folder / "episodes.jsonl")}
+
+
 def task_type(env: Any, step: Step) -> str:
     try:
         return play.task_type(env, step["episode"])

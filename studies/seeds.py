@@ -68,13 +68,9 @@ def compared(before: Sequence[int], after: Sequence[int]) -> list[str]:
     ]
 
 
-def outcomes(folder: Path) -> dict[str, int]:
-    return {game["episode"]: int(game["won"]) for _, game in records.objects(folder / "episodes.jsonl")}
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     run = common.start(__doc__, argv, run=common.RUN, start=START)
-    start = outcomes(Path(run.args.start).expanduser()) if run.args.start else None
+    start = common.outcomes(Path(run.args.start).expanduser()) if run.args.start else None
     logs: dict[str, list[Log]] = {}
     validated = []
     evaluated = []
@@ -85,7 +81,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if results := [row["validation"]["won"] for row in log if "validation" in row]:
             validated.append([name, seed, *compared(results[0], results[-1])])
         if start:
-            end = outcomes(folder / "eval")
+            end = common.outcomes(folder / "eval")
             if set(end) != set(start):
                 raise UserError(f"{folder / 'eval'} and --start played different games. Use one --split and --limit.")
             evaluated.append([name, seed, *compared(list(start.values()), [end[game] for game in start])])

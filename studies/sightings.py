@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from core import records, stats
+from core import stats
 from core.errors import UserError
 from core.records import Step
 from studies import common
@@ -30,14 +30,14 @@ CAUSES = (
 )
 
 
-def games_in(folder: Path) -> list[tuple[bool, list[Step]]]:
+def games_in(folder: Path) -> list[tuple[int, list[Step]]]:
     """Whether each game was won, and its steps."""
     if not (folder / "episodes.jsonl").is_file():
         raise UserError(f"{folder} has no episodes.jsonl. Give a folder that evaluate.py wrote.")
     steps = common.steps(folder / "steps.jsonl")
     if not all({"needs", "facing", "visible", "held"} <= step.get("truth", {}).keys() for step in steps):
         raise UserError(f"the steps in {folder} don't say what was in view. Give an evaluation on ALFWorld.")
-    won = {game["episode"]: game["won"] for _, game in records.objects(folder / "episodes.jsonl")}
+    won = common.outcomes(folder)
     return [(won[name], list(game)) for name, game in itertools.groupby(steps, key=lambda step: step["episode"])]
 
 
@@ -68,7 +68,7 @@ def cause_of_loss(game: list[Step]) -> str:
 
 
 def share(verdicts: list[bool]) -> str:
-    return stats.share(sum(verdicts), len(verdicts)) if verdicts else "0/0"
+    return stats.share(sum(verdicts), len(verdicts))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
