@@ -6,6 +6,7 @@ Both trainers, evaluation and your own program go through this one class, so the
     decision = agent.act("put a mug in cabinet", "frame.png", ["take mug", "go to shelf 1"])
 """
 
+import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -131,6 +132,7 @@ class Agent(policy.Policy):
         """Also records the `probabilities`. An agent that is stuck meets the same choice again, and scores it once."""
         pairs = list(zip(episodes, self.observe(episodes), strict=True))
         new = [(episode, choice) for episode, choice in pairs if choice not in episode.notes]
+        new.sort(key=lambda pair: unread(*pair))  # a pass pads its rows to the longest
         for start in range(0, len(new), self.batch):
             batch = new[start : start + self.batch]
             scores, _ = self.scores([choice for _, choice in batch])
@@ -145,8 +147,15 @@ class Agent(policy.Policy):
         return actions
 
 
+def unread(episode: Episode, choice: Choice) -> int:
+    """The characters of a prompt that its episode's last one lacks, and so no KV cache holds."""
+    last = next(reversed(episode.notes), Choice("", ()))
+    return len(choice.prompt) - len(os.path.commonprefix([choice.prompt, last.prompt]))
+
+
 def prompt_of(cfg: Config) -> policy.Prompt:
-    return cfg.policy.fill(policy.Prompt, template=cfg.policy.prompt, minor=tuple(cfg.policy.minor))
+    view = "" if cfg.perception == "blind" else cfg.policy.view  # a view's name may say that a way is open
+    return cfg.policy.fill(policy.Prompt, template=cfg.policy.prompt, minor=tuple(cfg.policy.minor), view=view)
 
 
 def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:

@@ -304,12 +304,21 @@ class Perception:
         self.vlm = Frozen(cfg, "vlm")
         self.mode = cfg.perception
         self.describing = cfg.describe
-        self.asking = Settings(**cfg.dqa)
+        self.asking = cfg.dqa.fill(Settings)
+        self.landmarks = cfg.dqa.landmarks
         self.fixed = cfg.questions.fixed
         self.table = read_questions(Path(cfg.questions.file).expanduser()) if cfg.questions.file else None
 
     def __call__(self, steps: Sequence[Step]) -> list[Step]:
         """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
+        from variants import landmarks
+
+        perceived = self.scenes(steps)
+        if self.landmarks and self.mode in ("raw", "dqa"):
+            return landmarks.cut(perceived, self.landmarks)
+        return perceived
+
+    def scenes(self, steps: Sequence[Step]) -> list[Step]:
         import perceive
         from core.errors import UserError
         from variants.oracles import truth

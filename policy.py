@@ -76,13 +76,13 @@ def encode(tokenizer: Any, prompt: str, actions: Sequence[str]) -> Encoded:
     return prompt_tokens, [row[shared:] for row in rows]
 
 
-def stems(actions: list[Tokens]) -> list[Tokens]:
-    """Actions that begin alike, each up to the token that tells it from the others. The rest are left whole."""
+def stems(actions: list[Tokens], of_all: bool = False) -> list[Tokens]:
+    """Actions that begin alike, or all of them, each up to the token that tells it from the others."""
     sharing = Counter(tuple(action[:n]) for action in actions for n in range(1, len(action)))
     cut = []
     for action in actions:
         shared = sum(sharing[tuple(action[:n])] > 1 for n in range(1, len(action)))
-        cut.append(action[: shared + 1] if shared else action)
+        cut.append(action[: shared + 1] if shared or of_all else action)
     return cut
 
 
@@ -290,15 +290,17 @@ class Prompt:
     travel: str = "go to "  # the environment's words: an action that begins so leads to the place that it names,
     minor: Sequence[str] = ("open ", "close ")  # and one that begins so is not worth remembering
     back: str = ""  # not in the paper: words for `travel` to a place already visited, in place of listing those
+    past: str = "Scene: {scene}\nAction: {action}\n"  # a past step, when there is no `memory`
+    view: str = ""  # how each view is written, from its {name} and {scene}; by default, as `scene_of` does
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         lines = self.remembered(past) if self.memory else []
         for old in past[max(0, len(past) - self.history) :]:
-            outcome = "" if old.get("worked", True) else " (failed)"
-            action = f"Action: {old['action']}{outcome}\n"
-            lines.append(action if self.memory else f"Scene: {scene_of(old)}\n{action}")
+            action = old["action"] if old.get("worked", True) else f"{old['action']} (failed)"
+            line = "Action: {action}\n" if self.memory else self.past
+            lines.append(line.format(scene=self.scene(old), action=action))
 
-        scene = scene_of(step)
+        scene = self.scene(step)
         tally = self.tally(past)
         while True:
             text = self.template.format(goal=step["goal"], history="".join(lines), scene=scene, tally=tally)
@@ -309,6 +311,12 @@ class Prompt:
                 lines.pop(0)
             else:
                 scene = scene[: len(scene) * 9 // 10]
+
+    def scene(self, step: Step) -> str:
+        if not self.view:
+            return scene_of(step)
+        views = [self.view.format(name=view.get("name", "view"), scene=view["scene"]) for view in step["views"]]
+        return " ".join(view.strip() for view in views)
 
     def returns(self, past: Sequence[Step]) -> frozenset[str]:
         """The actions that would lead back to a place, if those are worded otherwise."""
@@ -391,8 +399,9 @@ class Policy:
 
     Equation 5 gives a probability among all texts. Here it is renormalised over the candidates, as the softmax
     of their scores, so that one can be sampled. With `scoring="sum"` a score is the log of equation 5. That
-    favours short actions so much that a new adapter never tries the others. Two others are not in the paper.
+    favours short actions so much that a new adapter never tries the others. The others are not in the paper.
     "stems" cuts actions that begin alike where they part, which spares the model most of the candidates' tokens.
+    "initials" also cuts the rest to their first token, which suits a few fixed actions.
     "relative" is what the adapter adds to the sum, per token, so a new adapter starts uniform.
 
     `batch` is how many choices share a forward pass.
@@ -401,8 +410,8 @@ class Policy:
     def __init__(
         self, model: Any, tokenizer: Any, prompt: Prompt | None = None, scoring: str = "sum", batch: int = 1
     ) -> None:
-        if scoring not in ("sum", "stems", "relative"):
-            raise ValueError(f"scoring is '{scoring}'. Use sum, stems or relative")
+        if scoring not in ("sum", "stems", "initials", "relative"):
+            raise ValueError(f"scoring is '{scoring}'. Use sum, stems, initials or relative")
         self.model = model
         self.tokenizer = tokenizer
         self.prompt = prompt or Prompt()
@@ -437,7 +446,9 @@ class Policy:
     def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
         encoded = [encode(self.tokenizer, choice.prompt, self.prompt.worded(choice)) for choice in choices]
         prompts = [prompt for prompt, _ in encoded]
-        actions = [stems(group) if self.scoring == "stems" else group for _, group in encoded]
+        actions = [group for _, group in encoded]
+        if self.scoring in ("stems", "initials"):
+            actions = [stems(group, of_all=self.scoring == "initials") for group in actions]
         return scores_and_states(self.model, prompts, actions, states, self.prefixes)
 
     @contextmanager
@@ -482,8 +493,8 @@ class Prefixes:
     """The keys and values of the last few prompts. One that begins like any of them is read from where it differs."""
 
     def __init__(self, size: int) -> None:
-        """`size` is the number of games that are played at once."""
-        self.kept: deque[tuple[Tokens, list[tuple[Tensor, Tensor]]]] = deque(maxlen=size)
+        """`size` is the number of games that are played at once. Each round of them may come in any order."""
+        self.kept: deque[tuple[Tokens, list[tuple[Tensor, Tensor]]]] = deque(maxlen=2 * size)
 
     def recall(self, trunks: list[Tokens]) -> tuple[list[int], Any]:
         """How many tokens of each trunk are known, and a cache with a row of those for each, padded on the right."""

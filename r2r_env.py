@@ -49,6 +49,8 @@ RIGHT = "Turn Right"
 FORWARD = "Move Forward"
 STOP = "Stop"
 VIEWS = {"front": 0, "left": -90, "right": 90}  # degrees from the heading
+BEHIND = {"back": 180}  # a further view, with `sides`
+STAIRS = 0.35  # metres up or down in one move
 SUCCESS = 3.0  # metres along the graph
 # For each skybox face, three rows that turn a direction in the camera's frame into (right, down, depth).
 FACES = np.array(
@@ -281,8 +283,12 @@ class R2R:
         fov: float = 90.0,
         size: int = 512,
         max_steps: int = 30,
+        sides: bool = False,
     ) -> None:
-        """`data` defaults to $R2R_DATA, and `skyboxes` to its v1/scans. `turn` and `fov` are in degrees."""
+        """`data` defaults to $R2R_DATA, and `skyboxes` to its v1/scans. `turn` and `fov` are in degrees.
+
+        With `sides`, the views say where one can walk, in place of being the paper's three.
+        """
         self.data = Path(data or os.environ.get("R2R_DATA") or "$R2R_DATA").expanduser()
         if not (self.data / "connectivity").is_dir():
             raise DataError(f"there is no {self.data / 'connectivity'}. Set R2R_DATA as docs/r2r.md says.")
@@ -292,6 +298,7 @@ class R2R:
         self.fov = fov
         self.size = size
         self.max_steps = max_steps
+        self.sides = sides
 
         self.skyboxes = Path(skyboxes or self.data / "v1" / "scans").expanduser()
         if views == "auto":
@@ -404,9 +411,21 @@ class R2R:
         nearest = round(heading / 45) % 8
         return " ".join(texts[nearest].split())
 
+    def _open_sides(self, viewpoint: str, heading: float) -> dict[str, int]:
+        """Those of four that can be walked to, as a range sensor would tell."""
+        sides = {}
+        for name, side in (VIEWS | BEHIND).items():
+            there = self.graph.ahead(viewpoint, heading + side, self.fov)
+            if there:
+                rise = self.graph.places[there][2] - self.graph.places[viewpoint][2]
+                slope = " up" if rise > STAIRS else " down" if rise < -STAIRS else ""
+                sides[name + slope] = side
+        return sides or {"blocked": 0}
+
     def _views(self, viewpoint: str, heading: float) -> list[dict[str, Any]]:
         views: list[dict[str, Any]] = []
-        for name, side in VIEWS.items():
+        sides = self._open_sides(viewpoint, heading) if self.sides else VIEWS
+        for name, side in sides.items():
             if self.images:
                 views.append({"name": name, "image": self._picture(viewpoint, heading + side)})
             else:

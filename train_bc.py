@@ -11,6 +11,7 @@ Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
 2. The learning rate is higher, and on one cycle.
 3. Rare kinds of step are shown more than once.
 4. `bc.rounds` adds demonstrations on the policy's own states.
+5. With `bc.transcripts`, an episode whose prompt only grows is read in one pass, with a loss at every action.
 
     python train_bc.py      scenes.jsonl -> bc/, bc_log.jsonl; earlier stages whose files are missing run first.
                             With no GPU and the default settings, it takes the scenes in pretrained/ instead
@@ -22,6 +23,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any
 
 if __name__ == "__main__":
@@ -37,15 +39,16 @@ from tqdm import tqdm
 import policy
 from policy import Choice, Policy, Step
 
-__all__ = ["Settings", "examples", "learning_rate", "losses", "main", "train", "train_on"]
+__all__ = ["Settings", "examples", "learning_rate", "lessons", "losses", "main", "train", "train_on"]
 
 Example = tuple[Choice, int]  # and which candidate the expert takes
+Lesson = list[Example]  # what is shuffled and batched as one: a step, or a transcript's steps
 
 
 @dataclass(frozen=True)
 class Settings:
     epochs: int = 1
-    batch: int = 4  # steps in one update
+    batch: int = 4  # lessons in one update
     lr: float = 1e-3
     schedule: str = "one_cycle"  # one_cycle | constant
     normalise: bool = True  # cross-entropy over the candidates; False is equation 6 as written
@@ -53,12 +56,13 @@ class Settings:
     last_repeats: int = 1  # and an episode's last step, whose action may be too rare ever to be the likeliest
     max_grad_norm: float = 1.0
     seed: int = 0
+    transcripts: bool = False  # steps whose prompts extend one another are one lesson
 
 
 def train(actor: Policy, steps: Iterable[Step], settings: Settings | None = None) -> Iterator[dict[str, float]]:
     """Trains `actor` in place on demonstrated steps, and yields the figures of each update."""
     settings = settings or Settings()
-    data = list(examples(steps, actor, settings.repeats, settings.last_repeats))
+    data = lessons(examples(steps, actor, settings.repeats, settings.last_repeats), settings.transcripts)
     rng = random.Random(settings.seed)
     epochs = [rng.sample(data, len(data)) for _ in range(settings.epochs)]
     optimizer = torch.optim.AdamW(policy.lora_parameters(actor.model), lr=settings.lr)
@@ -66,7 +70,7 @@ def train(actor: Policy, steps: Iterable[Step], settings: Settings | None = None
 
 
 def train_on(
-    actor: Policy, epochs: list[list[Example]], settings: Settings, optimizer: torch.optim.Optimizer, done: int = 0
+    actor: Policy, epochs: list[list[Lesson]], settings: Settings, optimizer: torch.optim.Optimizer, done: int = 0
 ) -> Iterator[dict[str, Any]]:
     """One cycle of the learning rate over shuffled epochs. To resume, give the number of updates `done`."""
     batches = []
@@ -81,13 +85,15 @@ def train_on(
         lr = learning_rate(settings.lr, settings.schedule, update, len(batches))
         optimizer.param_groups[0]["lr"] = lr
 
-        # The mean loss of the batch. A forward pass takes `actor.batch` examples, and the gradients add up.
+        # The mean loss of the batch. A forward pass takes `actor.batch` lessons, and the gradients add up.
+        steps = sum(len(lesson) for lesson in batch)
         mine = batch[rank::processes]
         loss = 0.0
         for start in range(0, len(mine), actor.batch):
-            part = losses(actor, mine[start : start + actor.batch], settings.normalise).sum()
-            (part / len(batch)).backward()
-            loss += part.item() / len(batch)
+            together = list(chain(*mine[start : start + actor.batch]))
+            part = losses(actor, together, settings.normalise).sum()
+            (part / steps).backward()
+            loss += part.item() / steps
         if processes > 1:
             loss = sum_over_processes(parameters, loss)
 
@@ -119,6 +125,19 @@ def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeat
             example = agent.choice(step, past), step["candidates"].index(label)
             yield from [example] * times
         past = [] if is_last else [*past, step]
+
+
+def lessons(data: Iterable[Example], transcripts: bool) -> list[Lesson]:
+    """The scorer reads prompts that extend one another once, so a transcript costs little more than its last step."""
+    found: list[Lesson] = []
+    before = None
+    for choice, taken in data:
+        if transcripts and before and choice.prompt.startswith(before.prompt):
+            found[-1].append((choice, taken))
+        else:
+            found.append([(choice, taken)])
+        before = choice
+    return found
 
 
 def losses(agent: Policy, batch: list[Example], normalise: bool) -> Tensor:
@@ -201,7 +220,7 @@ def main(run: Any = None) -> None:
             f'warning: {unlabelled} of the {len(steps)} steps have "expert": null, so they are only history. '
             "To teach a step's action, leave that key out."
         )
-    data = list(examples(steps, agent, settings.repeats, settings.last_repeats))
+    data = lessons(examples(steps, agent, settings.repeats, settings.last_repeats), settings.transcripts)
     del steps
     if not data:
         raise UserError(f"{source} has no steps to learn from. Give the scenes.jsonl that dqa.py wrote.")
@@ -211,14 +230,17 @@ def main(run: Any = None) -> None:
         checkpoint.save(round=0, update=0)  # marks where the finished run's log ends
     rng = random.Random(f"{cfg.seed} {epochs_done}" if epochs_done else cfg.seed)
 
-    def run_round(round_: int, lesson: list[Example], settings: Settings) -> None:
+    def corrections_in(path: Path) -> list[Lesson]:
+        return lessons(examples(records.read(path, NEEDS), agent), settings.transcripts)
+
+    def run_round(round_: int, course: list[Lesson], settings: Settings) -> None:
         """It skips what the checkpoint has done."""
-        epochs = [rng.sample(lesson, len(lesson)) for _ in range(settings.epochs)]
+        epochs = [rng.sample(course, len(course)) for _ in range(settings.epochs)]
         reached = checkpoint.counters.get("round", 0)
         if round_ < reached:
             return
         done = checkpoint.counters.get("update", 0) if round_ == reached else 0
-        last = settings.epochs * math.ceil(len(lesson) / settings.batch)
+        last = settings.epochs * math.ceil(len(course) / settings.batch)
         try:
             for figures in train_on(agent, epochs, settings, optimizer, done):
                 checkpoint.log(round=round_, **figures | {"epoch": epochs_done + figures["epoch"]})
@@ -230,21 +252,20 @@ def main(run: Any = None) -> None:
     rounds = range(1, cfg.bc.rounds + 1)
     if epochs_done:  # a finished run goes on with a new cycle, over all that it was taught
         for round_ in rounds:
-            data += examples(records.read(run.folder / f"round{round_}.jsonl", NEEDS), agent)
+            data += corrections_in(run.folder / f"round{round_}.jsonl")
         run_round(0, data, replace(settings, epochs=settings.epochs - epochs_done))
     else:
         run_round(0, data, settings)
         envs = make_envs(cfg, cfg.bc.round_games) if rounds else []
         for round_ in rounds:  # DAgger: the expert labels states that the policy reaches
-            corrected = collect.corrections(run, agent, envs, round_)
-            new = list(examples(records.read(corrected, NEEDS), agent))
+            new = corrections_in(collect.corrections(run, agent, envs, round_))
             replayed = rng.sample(data, min(len(new), len(data)))
             run_round(round_, new + replayed, replace(settings, epochs=1, lr=cfg.bc.round_lr))
             data += new
         play.close(envs)
 
     if shards.RANK == 0:
-        adapters.save(agent.model, target, cfg, stage="bc", examples=len(data), epochs=settings.epochs)
+        adapters.save(agent.model, target, cfg, stage="bc", examples=sum(map(len, data)), epochs=settings.epochs)
         saved_state.unlink(missing_ok=True)
     say(f"The adapter is in {target}")
 

@@ -332,7 +332,8 @@ def estimate_advantages(games: list[Game], settings: Settings) -> None:
         returns = gae(rewards, [0.0] * len(rewards), 0.0, settings.gamma, lam=1.0)  # with no values: discounted sums
         by_task[game.task].append((returns[0], game.samples))
         for step, sample, earned in zip(game.steps, game.samples, returns, strict=True):
-            sight = policy.scene_of(step), sample.choice.candidates, sample.choice.frames
+            views = tuple((view.get("name"), view["scene"]) for view in step["views"])
+            sight = views, sample.choice.candidates, sample.choice.frames
             by_scene[game.task, sight].append((earned, [sample]))
 
     groups = list(by_task.values())

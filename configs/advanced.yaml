@@ -11,6 +11,9 @@ r2r:
   turn: 45              # degrees; the captions are 45 apart
   fov: 90.0             # degrees across a view; Move Forward goes to a neighbour within it. At 80, some goals are out of reach
   size: 512             # pixels a side
+  sides: false          # show the sides that can be walked to, the back among them, in place of the paper's three views
+  held_back: 0          # training houses that leave `train`, and make the split `held_back`
+  instructions: true    # false is a control: every instruction is "Walk."
 
 vlm:
   tiles: 1              # a side. With more, the VLM also sees the frame in parts, at 1 + tiles^2 times the cost
@@ -27,9 +30,11 @@ policy:
   checkpointing: false  # recompute activations in the backward pass: less memory, a third more time
   lora_alpha: 16
   lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
-  scoring: sum          # sum (equation 5) | stems (that sum, with actions that begin alike cut short) | relative (what
-                        # LoRA adds to the sum, for each token; ppo.init=none takes this)
+  scoring: sum          # sum (equation 5) | stems (that sum, with actions that begin alike cut short) | initials (with
+                        # all of them cut short) | relative (what LoRA adds to the sum, for each token; ppo.init=none takes this)
   prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"   # it may also have {tally}: how often each thing was done
+  past: "Scene: {scene}\nAction: {action}\n"   # a step of {history}, when `memory` is off
+  view: ""              # how each view is written in {scene}, from its {name} and {scene}; "" names those of several that show anything
   max_tokens: 384       # a longer prompt loses its oldest history, then the end of its scene
   done: 4               # things done that the memory lists
   travel: "go to "      # in the memory, an action that begins so leads to the place that it names,
@@ -41,6 +46,7 @@ bc:
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
   repeats: 1            # times that the step after a take, put or the like is shown: few steps teach where to go next
   last_repeats: 1       # and an episode's last step: in R2R, Stop is so rare that it would seldom be the likeliest action
+  transcripts: false    # steps whose prompts extend one another are read in one pass, and count as one in `batch`
   max_grad_norm: 1.0
   round_games: 30
   round_mistakes: 3     # in one game, before the expert takes over

@@ -5,10 +5,19 @@ alfworld:
   bc: {repeats: 3}
   ppo: {max_steps: 20}
 r2r:
+  r2r: {sides: true, held_back: 10}
   collect: {games: 12}
-  policy: {history: 0, done: 3, prompt: "Goal: {goal}\nScene: {scene}\n{history}In all: {tally}\nAction:"}
-  bc: {lr: 5.0e-4, last_repeats: 3}
+  policy:               # one growing transcript
+    memory: false
+    history: 30
+    max_tokens: 1024
+    prompt: "Goal: {goal}\n{history}{scene}"
+    past: "{scene} {action}\n"
+    view: "{name} {scene}"
+    scoring: initials
+  bc: {transcripts: true, batch: 2}
   dqa:
+    landmarks: 2
     ask_system: Ask about the first and the last landmark in the instruction.
     ask_prompt: "(Seen: {description})\nInstruction: \"{goal}\". Ask about its landmarks."
     ask_examples:

@@ -65,5 +65,11 @@ envs:
   eqa:
     vlm: {name: llava-hf/llava-v1.6-mistral-7b-hf}
   r2r:
-    r2r: {views: skybox}
-    policy: {max_tokens: 3072, prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"}
+    r2r: {views: skybox, sides: false, held_back: 0}
+    dqa: {landmarks: 0}
+    policy:
+      max_tokens: 3072
+      prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
+      past: "Scene: {scene}\nAction: {action}\n"
+      view: ""
+    bc: {transcripts: false}

@@ -14,6 +14,7 @@ questions:              # in place of the reasoner's
     - What kind of room is this?
 
 dqa:
+  landmarks: 0          # a view with no image to ask keeps this many words of its description that the goal has too; 0 keeps all
   ask_system: Ask one question, about the first noun in the goal.   # allowed more, the 360M model often skips that one
   ask_prompt: "(Seen: {description})\nGoal: {goal}\nAsk about its first noun."
   ask_examples:         # earlier turns of the chat: the prompt's slots, and the reply

@@ -2,7 +2,11 @@
 
 # A key that shapes a stage's output gets a line here when it is added: the value that does what was done without it.
 settings:
+  r2r.sides: false
+  r2r.held_back: 0
+  r2r.instructions: true
   vlm.tiles: 1
+  dqa.landmarks: 0
   dqa.answers: text
   dqa.threshold: 0.0
   dqa.where_prompt: ""
@@ -10,6 +14,9 @@ settings:
   policy.travel: "go to "
   policy.minor: ["open ", "close "]
   policy.back: ""
+  policy.past: "Scene: {scene}\nAction: {action}\n"
+  policy.view: ""
+  bc.transcripts: false
   ppo.plays: 1
   ppo.max_steps: 0
   ppo.advantage: critic

@@ -10,7 +10,7 @@ import torch
 from transformers import GradientCheckpointingLayer
 
 from core import records
-from core.config import POLICY, SCENES, Config, as_stored, stored
+from core.config import POLICY, R2R_CARD, SCENES, Config, as_stored, stored
 from core.errors import UserError
 from core.run import FORMAT
 
@@ -52,7 +52,7 @@ def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
     scratch = folder.with_name(f".{folder.name}.tmp")
     model.save_pretrained(scratch, save_embedding_layers=getattr(model, "carries_embeddings", False))
     (scratch / "README.md").unlink(missing_ok=True)  # peft's blank form
-    settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", "r2r.views", "r2r.turn", "r2r.fov")
+    settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", *R2R_CARD)
     records.write_json(scratch / CARD, {"format": FORMAT, "env": cfg.env, **facts, "settings": settings})
     if not folder.exists():
         scratch.rename(folder)

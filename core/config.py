@@ -23,12 +23,13 @@ T = TypeVar("T")
 
 # Groups of keys and sections, by what they shape. The rest (device, batch, cache, URLs) may change at any time.
 RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
-R2R_RULES = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.size", "r2r.max_steps")
+R2R_CARD = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.sides", "r2r.instructions", "r2r.held_back")
+R2R_RULES = (*R2R_CARD, "r2r.size", "r2r.max_steps")
 GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
 SEEING = ("vlm.name", "vlm.dtype", "vlm.tiles", "describe.prompt", "describe.tokens", "describe.drop_repeats")
 SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
 MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "scoring")
-PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor", "back")
+PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor", "back", "past", "view")
 POLICY = tuple(f"policy.{key}" for key in (*MODEL, *PROMPT))
 
 USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
@@ -49,7 +50,7 @@ CHOICES = {
     ),
     "eqa.wording": ("question", "practice", "reworded", "exam"),
     "bc.schedule": ("one_cycle", "constant"),
-    "policy.scoring": ("sum", "stems", "relative"),
+    "policy.scoring": ("sum", "stems", "initials", "relative"),
     "ppo.advantage": ("critic", "episode", "state"),
     "ppo.keep": ("best", "last"),
 }
@@ -65,6 +66,8 @@ SLOTS = {
     "baselines.text_prompt": ("history", "question", "form"),
     "baselines.video_prompt": ("question", "form"),
     "policy.prompt": ("goal", "history", "scene", "tally"),
+    "policy.past": ("scene", "action"),
+    "policy.view": ("name", "scene"),
 }
 # Besides these, a key may be null, or zero, if its default is.
 MAY_BE_NULL = ("cache", "collect.games", "stream.taught")

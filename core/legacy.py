@@ -96,7 +96,8 @@ def fit(agent: Agent, state: Any, cfg: Config, epochs: list[list[Any]], round_: 
     done = state.counters.get("update", 0) if state.counters.get("round", 0) == round_ else 0
     last = sum(math.ceil(len(epoch) / settings.batch) for epoch in epochs)
     try:
-        for figures in train_bc.train_on(agent, epochs, settings, state.optimizer, done):
+        singly = [train_bc.lessons(epoch, transcripts=False) for epoch in epochs]
+        for figures in train_bc.train_on(agent, singly, settings, state.optimizer, done):
             state.log(round=round_, **figures)
             if figures["update"] % cfg.bc.save_every == 0 or figures["update"] == last:
                 state.save(round=round_, update=figures["update"])

@@ -26,7 +26,7 @@ def main() -> None:
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
 
-    if is_taught:
+    if is_taught or run.cfg.env == "r2r":  # R2R's instructions and captions are not ours to pass on
         say(f"The adapter is in {target}")
         return
     if collected := run.recorded(adapter.parent)["stages"].get("collect"):

@@ -157,7 +157,7 @@ def test_a_lone_mistake_among_certain_wins_is_still_pushed_down():
 def test_a_misspelt_mode_is_refused():
     with pytest.raises(ValueError, match="critic, episode or state"):
         Settings(advantage="gae")
-    with pytest.raises(ValueError, match="sum, stems or relative"):
+    with pytest.raises(ValueError, match="sum, stems, initials or relative"):
         tiny("mean")
 
 

@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import os
@@ -13,15 +14,22 @@ from support import call, document, lines
 
 import dqa
 import r2r_env
+from agent import prompt_of
+from benchmarks import toys
 from benchmarks.r2r import cut
+from core import config
 from core.config import ROOT
+from examples import r2r_forward
+from make_env import make_env
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError
+from variants import landmarks
 from variants.r2r_scored import Scored
 from worlds import house
 
 TILTED = np.array([[-0.9343, -0.0015, -0.3566], [0.3565, -0.0201, -0.9341], [-0.0058, -0.9998, 0.0193]])
 PLACES = {"a": (0, 0, 0), "b": (0, 4, 0), "c": (4, 4, 0), "upstairs": (0.1, 1, 3), "hidden": (0, 2, 0)}
 EDGES = [{"a", "b"}, {"b", "c"}, {"a", "upstairs"}, {"a", "hidden"}]
+SPLITS = ("train", "held_back")
 ROUTE = {"scan": "s", "path_id": 7, "path": ["a", "b", "c"], "heading": 0.1, "instructions": ["Go. ", "b", "c", "d"]}
 
 
@@ -182,7 +190,7 @@ def test_views_of_real_panoramas_are_upright_and_turn_clockwise(real):
 
 def test_the_generated_house_runs_every_stage_with_dqa_on_three_views(toy_models, monkeypatch):
     monkeypatch.setattr(dqa, "parse_questions", lambda reply: (["Do you see a bed?"], "ok"))
-    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", "policy.max_tokens=900"]
+    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", "r2r.sides=false"]
     call("train_bc", *common, "collect.games=2")
     call("train_ppo", *common, "ppo.updates=1")
     call("evaluate", *common, "--limit", "2")
@@ -211,6 +219,94 @@ def test_captions_turn_dqa_off_and_the_test_split_gives_a_leaderboard_file(data,
     assert metrics["success_rate"] is None and metrics["perception"] == "raw" and "spl" not in metrics
     call("evaluate", *common, "--trajectories", "out/leaderboard.json", "--out", "again")
     assert document("again/metrics.json")["path_length"] == metrics["path_length"]
+
+
+def names(seen):
+    return [(view["name"], view["description"]) for view in seen["views"]]
+
+
+def test_with_sides_the_views_are_the_ways_that_can_be_walked(data):
+    env = R2R(data, sides=True)
+    assert names(env.reset("train/7_0")) == [("front", "a 0")]
+    assert names(env.step(FORWARD)) == [("right", "b 90"), ("back", "b 180")]
+    env.fov = 10
+    assert names(env.step(RIGHT)) == [("blocked", "b 45")]
+
+
+def test_stairs_are_named_from_both_ends(data):
+    env = R2R(data, sides=True, fov=4)
+    env.reset("train/7_0")
+    assert (env._open_sides("a", 5), env._open_sides("upstairs", 95)) == ({"front up": 0}, {"right down": 90})
+
+
+def test_no_scene_depends_on_where_the_goal_is(data):
+    routes = [ROUTE, ROUTE | {"path_id": 8, "path": ["a", "upstairs"]}]
+    save(data / "annotations/R2R_two.json", routes)
+    perception = dqa.Perception(config.load(overrides=["env=r2r"])[0])
+    walks = []
+    for task in ("two/7_1", "two/8_1"):
+        env = R2R(data, sides=True)
+        seen = [env.reset(task), *map(env.step, [FORWARD, RIGHT, RIGHT, FORWARD])]
+        walks.append([(step["views"], step["candidates"]) for step in perception(seen)])
+    assert walks[0] == walks[1] and walks[0][1][0][0]["scene"] == "b"
+
+
+@pytest.mark.parametrize(
+    ("caption", "kept"),
+    [
+        ("The scene has a Kitchen with a stove, a stove and stairs.", "kitchen stair"),
+        ("Two sofas by a white wall.", "sofa"),
+        ("A room to the left of the wall.", ""),
+        ("", ""),
+    ],
+)
+def test_a_caption_keeps_the_first_landmarks_that_the_instruction_names(caption, kept):
+    goal = "Go left of the sofa, up a stair and into the white kitchen room. Stop by the wall, near a lamp."
+    assert landmarks.landmarks(caption, goal, 2) == kept
+
+
+def test_a_scene_that_was_asked_about_is_not_cut():
+    step = {"goal": "find a bed", "views": [{"image": "a.png", "scene": "There is no bed."}]}
+    assert landmarks.cut([step], 2) == [step]
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("perception=dqa", "Goal: b\nfront Move Forward\nright b back b"),
+        ("perception=blind", "Goal: b\n Move Forward\n"),
+        ("r2r.instructions=false", "Goal: Walk.\nfront Move Forward\nright back"),
+    ],
+)
+def test_the_transcript_and_what_each_control_is_denied(data, setting, expected):
+    cfg, _ = config.load(overrides=["env=r2r", f"r2r.data={data}", setting])
+    env = make_env(cfg)
+    first, second = dqa.Perception(cfg)([env.reset("train/7_1"), env.step(FORWARD)])
+    assert prompt_of(cfg)(toys.tokenizer(), second, [first | {"action": FORWARD}]) == expected
+
+
+def test_houses_are_held_back_whole(data):
+    save(data / "annotations/R2R_train.json", [ROUTE | {"scan": f"s{i % 9}", "path_id": i} for i in range(27)])
+    env = Scored(data=data, held_back=10)
+    train, held = ({env.routes(split)[task.split("/")[1]].scan for task in env.tasks(split)} for split in SPLITS)
+    assert (len(train), len(held), train & held) == (7, 2, set())
+    assert len(env.tasks("train")) + len(env.tasks("held_back")) == len(Scored(data=data).tasks("train")) == 81
+    with pytest.raises(DataError, match="no house is held back"):
+        Scored(data=data).tasks("held_back")
+
+
+def test_the_walker_goes_forward_five_times_and_turns_only_where_it_must(data):
+    trajectory = r2r_forward.walk(R2R(data), "train/7_0")
+    visited = [viewpoint for viewpoint, _ in itertools.groupby(point[0] for point in trajectory)]
+    assert visited[:4] == ["a", "b", "c", "b"] and len(visited) == 6
+
+
+def test_the_generated_houses_captions_name_what_is_through_each_doorway():
+    env = R2R(house.folder(), views="captions")
+    env.reset(env.tasks("generated_train")[0])
+    for seen in [env.step(RIGHT) for _ in range(8)]:
+        there = env.graph.ahead(seen["truth"]["viewpoint"], seen["truth"]["heading"], env.fov)
+        assert (there or "bare wall") in seen["views"][0]["description"]
 
 
 def test_r2r_env_works_when_pasted_alone(data):

@@ -255,6 +255,10 @@ def test_a_stem_is_the_shortest_beginning_that_no_other_action_has(bodies):
             assert sum(other[: len(stem) - 1] == stem[:-1] for other in actions) > 1
 
 
+def test_initials_cut_every_action_where_it_parts_from_the_others():
+    assert policy.stems([[1, 2, 9], [1, 3, 9], [4, 5, 9], [6, 9]], of_all=True) == [[1, 2], [1, 3], [4], [6]]
+
+
 def test_stems_are_scored_as_equation_5_scores_them():
     torch.manual_seed(0)
     model, tokenizer = toys.mistral()

@@ -9,7 +9,7 @@ from core import records, stats
 from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
-from studies import affirmed, answers, costs, descriptions, questions, sightings, tables
+from studies import affirmed, amounts, answers, costs, descriptions, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
@@ -214,3 +214,13 @@ def test_sightings_count_a_place_once_and_give_each_loss_its_cause():
     assert cells == [f"{stats.share(*counts)} |" for counts in ((3, 4), (2, 4), (1, 2))]
     assert [sightings.cause_of_loss(games[name]) for name in list(games)[1:]] == list(sightings.CAUSES)
     assert read("losses.md").count(stats.share(1, 4)) == 4
+
+
+def test_amounts_are_put_in_order_and_a_name_that_is_no_number_is_refused():
+    evaluation("few", 4)
+    evaluation("many", 15)
+    amounts.main(["--run", "1000=many", "--run", "300=few"])
+    rows = Path("runs/studies/amounts.md").read_text().splitlines()[2:]
+    assert [row.split(",")[0] for row in rows] == ["| 300 | 4/20", "| 1000 | 15/20"]
+    with pytest.raises(UserError, match="not a number of games"):
+        amounts.main(["--run", "few"])

@@ -56,6 +56,31 @@ def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
     torch.testing.assert_close(train_bc.losses(agent, batch, True)[0], -scores.log_softmax(0)[1])
 
 
+def test_transcripts_give_the_same_update_from_one_row_for_each_episode(toy_models):
+    cfg = config.load(overrides=[*toy_models, "policy.memory=false", "policy.history=9", "policy.dtype=float32"])[0]
+    step = {"goal": "leave", "views": [{"scene": "red"}], "candidates": ["wait", "open red"]}
+    steps = [
+        step | {"episode": goal, "goal": goal, "t": t, "action": step["candidates"][t % 2]}
+        for goal, length in {"leave by red": 4, "chill an egg": 2}.items()
+        for t in range(length)
+    ]
+    results = []
+    for transcripts in (False, True):
+        agent = agent_for(cfg)
+        agent.scores([agent.choice(step, [])])  # the probe's passes are not counted
+        with mock.patch.object(policy, "_forward", wraps=policy._forward) as forward:
+            (figures,) = train_bc.train(agent, steps, train_bc.Settings(batch=6, transcripts=transcripts))
+        results.append((figures, sum(len(each.args[1]) for each in forward.call_args_list)))
+    (singly, rows), (together, fewer) = results
+    assert (rows, fewer) == (6, 2) and together == pytest.approx(singly, rel=1e-4)
+
+
+def test_a_transcript_ends_where_the_prompt_stops_growing():
+    data = [(Choice(prompt, ("wait",)), 0) for prompt in ("a", "a b", "a b", "b c", "b c d")]
+    assert [len(lesson) for lesson in train_bc.lessons(data, transcripts=True)] == [3, 2]
+    assert train_bc.lessons(data, transcripts=False) == [[example] for example in data]
+
+
 def test_the_adapter_is_standard_peft(doors):
     call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
     cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))

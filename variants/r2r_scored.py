@@ -1,6 +1,7 @@
-"""What evaluation adds to R2R: which split to play, files in the leaderboard's format, and the report's map."""
+"""What runs add to R2R: its splits, a control, files in the leaderboard's format, and the report's map."""
 
 import itertools
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,37 @@ __all__ = ["Scored"]
 class Scored(R2R):
     """`--env r2r`. Its data may be the generated house of worlds/house.py."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, held_back: int = 0, instructions: bool = True, **settings: Any) -> None:
+        """`held_back` houses leave `train`, a quarter at most, and make a split of that name."""
         super().__init__(**settings)
+        self.held_back = held_back
+        self.instructions = instructions
         self.generated = (self.data / "annotations" / "R2R_generated_train.json").exists()
         self.eval_split = "generated_eval" if self.generated else "val_unseen"
         self.eval_limit = 12 if self.generated else None
 
     def routes(self, split: str) -> dict[str, Route]:
+        if split == "held_back":
+            split = "train"
         if self.generated and split == "train":
             split = "generated_train"
         if self.generated and split not in ("generated_train", "generated_eval"):
             raise DataError(f"the generated house has no split '{split}'. Set R2R_DATA to the real data (docs/r2r.md).")
         return super().routes(split)
+
+    def tasks(self, split: str) -> list[str]:
+        if split not in ("train", "held_back"):
+            return super().tasks(split)
+        routes = self.routes(split)
+        scans = sorted({route.scan for route in routes.values()})
+        held = random.Random("held_back").sample(scans, min(self.held_back, len(scans) // 4))
+        if split == "held_back" and not held:
+            raise DataError("no house is held back. That needs four training houses, and r2r.held_back above 0.")
+        return [f"{split}/{name}" for name, route in routes.items() if (route.scan in held) == (split == "held_back")]
+
+    def lookup(self, task: str) -> tuple[Route, Graph]:
+        route, scan = super().lookup(task)
+        return route if self.instructions else route._replace(instruction="Walk."), scan
 
     def source(self, split: str) -> str:
         if self.generated:

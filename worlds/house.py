@@ -1,7 +1,7 @@
 """Two small generated houses, written in R2R's own file layout, so that navigation runs with no data.
 
 Rooms lie on a grid, and each holds one landmark. Through a doorway, a picture shows the landmark
-of the next room. One house is for training and the other for evaluation.
+of the next room, and a caption names it. One house is for training and the other for evaluation.
 """
 
 import itertools
@@ -27,14 +27,14 @@ Room = tuple[int, int]
 def folder() -> Path:
     """Made on first use, under the user's cache."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "prism").expanduser()
-    if not (home / "house1").exists():
+    if not (home / "house2").exists():
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
             for split in ("generated_train", "generated_eval"):
                 _build(Path(scratch, "house"), split)
             with suppress(OSError):  # another process was first
-                Path(scratch, "house").rename(home / "house1")
-    return home / "house1"
+                Path(scratch, "house").rename(home / "house2")
+    return home / "house2"
 
 
 def _build(data: Path, scan: str) -> None:
@@ -66,17 +66,26 @@ def _build(data: Path, scan: str) -> None:
             "heading": facing * math.pi / 2 + 0.3,
         }
         routes.append(route | {"instructions": [_instruction(path, facing, names)]})
-    for name, content in {f"connectivity/{scan}_connectivity": graph, f"annotations/R2R_{scan}": routes}.items():
-        (data / name).parent.mkdir(parents=True, exist_ok=True)
-        (data / f"{name}.json").write_text(json.dumps(content))
 
     (skyboxes := data / "v1" / "scans" / scan / "matterport_skybox_images").mkdir(parents=True)
+    captions: dict[str, list[str]] = {name: [] for name in names.values()}
     for x, y in rooms:
         strip = Image.new("RGB", (6 * sketch.SIZE, sketch.SIZE), sketch.DOOR)
         for i, (dx, dy) in enumerate(WAYS, 1):
             beyond = names[x + dx, y + dy] if ((x, y), (x + dx, y + dy)) in doors else None
             strip.paste(_wall(beyond), (i * sketch.SIZE, 0))
+            caption = f"A doorway to a room with the {beyond}." if beyond else "A bare wall."
+            captions[names[x, y]] += [caption] * 2  # each wall is seen at two of the eight headings
         strip.save(skyboxes / f"{names[x, y]}_skybox_small.jpg", quality=90)
+
+    files = {
+        f"connectivity/{scan}_connectivity": graph,
+        f"annotations/R2R_{scan}": routes,
+        f"captions/{scan}": captions,
+    }
+    for name, content in files.items():
+        (data / name).parent.mkdir(parents=True, exist_ok=True)
+        (data / f"{name}.json").write_text(json.dumps(content))
 
 
 def _pose(x: float, y: float) -> list[float]:
