@@ -45,7 +45,7 @@ bc:
   schedule: one_cycle   # one_cycle | constant
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
   repeats: 1            # times that the step after a take, put or the like is shown: few steps teach where to go next
-  last_repeats: 1       # and an episode's last step: in R2R, Stop is so rare that it would seldom be the likeliest action
+  last_repeats: 1       # and an episode's last step, whose action may be too rare ever to be the likeliest
   transcripts: false    # steps whose prompts extend one another are read in one pass, and count as one in `batch`
   max_grad_norm: 1.0
   round_games: 30

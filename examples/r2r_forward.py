@@ -13,6 +13,8 @@ from typing import Any
 
 from r2r_env import FORWARD, R2R, RIGHT
 
+__all__ = ["main", "walk"]
+
 MOVES = 5
 
 

@@ -58,6 +58,8 @@ def test_the_preset_has_table_8_and_no_departure():
     for cfg in (config.load("paper", overrides=[f"env={env}"])[0] for env in ("alfworld", "r2r")):
         off = [cfg.policy.memory, cfg.bc.normalise, cfg.bc.rounds, cfg.alfworld.skip_idle, cfg.describe.drop_repeats]
         assert not any([*off, cfg.dqa.ask_examples, cfg.dqa.merge_examples, cfg.collect.games])
+        assert not any([cfg.r2r.sides, cfg.r2r.held_back, cfg.dqa.landmarks, cfg.policy.view, cfg.bc.transcripts])
+        assert (cfg.policy.past, cfg.policy.scoring) == (config.stored("settings")["policy.past"], "sum")
         assert (
             cfg.bc.repeats == cfg.bc.last_repeats == 1
             and "{tally}" not in cfg.policy.prompt

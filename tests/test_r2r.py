@@ -188,14 +188,17 @@ def test_views_of_real_panoramas_are_upright_and_turn_clockwise(real):
             assert abs(ours - expected).mean() < abs(ours[:, ::-1] - expected).mean() / 4
 
 
-def test_the_generated_house_runs_every_stage_with_dqa_on_three_views(toy_models, monkeypatch):
+@pytest.mark.parametrize("sides", [True, False])
+def test_the_generated_house_runs_every_stage_with_dqa_on_each_view(toy_models, monkeypatch, sides):
     monkeypatch.setattr(dqa, "parse_questions", lambda reply: (["Do you see a bed?"], "ok"))
-    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", "r2r.sides=false"]
+    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", f"r2r.sides={sides}"]
     call("train_bc", *common, "collect.games=2")
     call("train_ppo", *common, "ppo.updates=1")
     call("evaluate", *common, "--limit", "2")
     step = lines("runs/r2r/eval/ppo-generated_eval/steps.jsonl")[0]
-    assert [(view["name"], len(view["qa"])) for view in step["views"]] == [("front", 1), ("left", 1), ("right", 1)]
+    first = R2R(house.folder(), sides=True, views="captions").reset(step["episode"])
+    expected = [name for name, _ in names(first)] if sides else ["front", "left", "right"]
+    assert [(view["name"], len(view["qa"])) for view in step["views"]] == [(name, 1) for name in expected]
     metrics = document("runs/r2r/eval/ppo-generated_eval/metrics.json")
     assert "generated" in metrics["games"] and metrics["navigation_error"] >= 0
     with pytest.raises(DataError, match="Set R2R_DATA"):
