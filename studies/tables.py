@@ -77,6 +77,33 @@ def differences(rows: dict[str, list[Path]], folder: Path) -> None:
     common.table(folder / "differences.md", [f"{first} minus", *head], lines)
 
 
+def measured(paths: list[Path], key: str) -> list[float]:
+    """One of R2R's measures for each game, in the order of their names, as the mean over the seeds."""
+    values: dict[str, list[float]] = {}
+    for path in paths:
+        for _, game in records.objects(path / "episodes.jsonl"):
+            values.setdefault(game["episode"], []).append(game["measures"][key] * NAVIGATION[key][1])
+    return [statistics.mean(values[episode]) for episode in sorted(values)]
+
+
+def navigation(rows: dict[str, list[Path]], folder: Path) -> None:
+    """Each measure with its bootstrap interval, and the first row's lead in it with Wilcoxon's p."""
+    first = next(iter(rows))
+    lines = []
+    for key, (label, _) in NAVIGATION.items():
+        base = measured(rows[first], key)
+        for name, paths in rows.items():
+            values = measured(paths, key)
+            own = common.paired(values, [0] * len(values))
+            lead = "{:+.2f} ({:+.2f} to {:+.2f}), p = {:.2g}".format(*common.paired(base, values))
+            lines.append([label, name, "{:.2f} ({:.2f} to {:.2f})".format(*own), "" if name == first else lead])
+    common.table(folder / "navigation.md", ["measure", "of", "mean", f"{first} minus it"], lines)
+
+
+def is_navigation(path: Path) -> bool:
+    return all("spl" in game.get("measures", ()) for _, game in records.objects(path / "episodes.jsonl"))
+
+
 def pooled(log: list[dict[str, Any]], kind: str) -> list[tuple[float, ...]]:
     """Games trained on, success and its interval. Small rollouts are pooled into points of up to 40 games."""
     size, points = max(1, min(40 // log[0]["episodes"], len(log) // 4)), []
@@ -123,6 +150,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         rates(rows, run.folder)
     if len(rows) > 1:
         differences(rows, run.folder)
+    if rows and all(is_navigation(path) for paths in rows.values() for path in paths):
+        navigation(rows, run.folder)
     if trained:
         curves(trained, run.folder)
 

@@ -224,3 +224,16 @@ def test_amounts_are_put_in_order_and_a_name_that_is_no_number_is_refused():
     assert [row.split(",")[0] for row in rows] == ["| 300 | 4/20", "| 1000 | 15/20"]
     with pytest.raises(UserError, match="not a number of games"):
         amounts.main(["--run", "few"])
+
+
+def test_navigation_measures_are_paired_by_game_whatever_the_files_order():
+    for name, shift, order in (("near", 0, 1), ("far", 2, -1)):
+        evaluation(name, 5)
+        games = [game for _, game in records.objects(Path(name, "episodes.jsonl"))]
+        for i, game in enumerate(games):
+            game["measures"] = {"navigation_error": i + shift, "oracle_success_rate": 1.0, "spl": 0.25}
+        records.write(Path(name, "episodes.jsonl"), games[::order])
+    tables.main(["--run", "near", "--run", "far"])
+    text = Path("runs/studies/navigation.md").read_text()
+    assert "| NE | far | 11.50 (" in text and "-2.00 (-2.00 to -2.00)" in text
+    assert "| SPL | near | 25.00 (25.00 to 25.00) |" in text
