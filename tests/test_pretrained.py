@@ -15,6 +15,7 @@ from core.run import Run
 
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
 SKETCH = ROOT / "pretrained" / "alfworld"
+R2R = ROOT / "pretrained" / "r2r"
 TWO_UPDATES = ["bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
 
 
@@ -67,3 +68,17 @@ def test_with_a_gpu_a_run_makes_its_own_scenes():
 )
 def test_other_settings_make_their_own_scenes(setting):
     assert shipped.scenes(config.load(overrides=[setting])[0]) is None
+
+
+def test_the_r2r_agent_was_trained_with_r2rs_defaults_and_carries_none_of_its_data():
+    defaults = config.load(overrides=["env=r2r", "r2r.views=captions"])[0]
+    assert adapters.card(R2R).items() <= defaults.items()
+    assert not list(R2R.glob("*.jsonl*"))
+
+
+def test_with_no_run_and_no_data_the_r2r_agent_plays_the_generated_house(monkeypatch):
+    monkeypatch.delenv("R2R_DATA", raising=False)
+    call("evaluate", "--env", "r2r", "--limit", 2)
+    metrics = document("runs/r2r/eval/r2r-generated_eval/metrics.json")
+    assert (metrics["adapter"], metrics["episodes"], metrics["errors"]) == (str(R2R), 2, 0)
+    assert "generated" in metrics["games"] and metrics["path_length"] > 0
