@@ -224,6 +224,14 @@ def test_captions_turn_dqa_off_and_the_test_split_gives_a_leaderboard_file(data,
     assert document("again/metrics.json")["path_length"] == metrics["path_length"]
 
 
+def test_the_experts_corrections_are_learned_as_transcripts(toy_models, monkeypatch):
+    monkeypatch.setattr("agent.Agent.best_actions", lambda self, episodes: [LEFT for _ in self.observe(episodes)])
+    settings = ["r2r.views=captions", "r2r.max_steps=12", "collect.games=2", "bc.rounds=1", "bc.round_games=2"]
+    call("train_bc", "--env", "r2r", *toy_models, *settings, "--out", "run")
+    assert len(lines("run/round1.jsonl")) > 4
+    assert [row["round"] for row in lines("run/bc_log.jsonl")] == [0, 1, 1]  # two walks an update, and two replayed
+
+
 def names(seen):
     return [(view["name"], view["description"]) for view in seen["views"]]
 
