@@ -297,8 +297,10 @@ class Prompt:
         lines = self.remembered(past) if self.memory else []
         for old in past[max(0, len(past) - self.history) :]:
             action = old["action"] if old.get("worked", True) else f"{old['action']} (failed)"
-            line = "Action: {action}\n" if self.memory else self.past
-            lines.append(line.format(scene=self.scene(old), action=action))
+            if self.memory:
+                lines.append(f"Action: {action}\n")
+            else:
+                lines.append(self.past.format(scene=self.scene(old), action=action))
 
         scene = self.scene(step)
         tally = self.tally(past)

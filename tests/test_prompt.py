@@ -65,3 +65,8 @@ def test_a_way_back_is_scored_in_other_words_and_the_action_keeps_its_own():
     expected = policy.score(model, tokenizer, prompt, ["return to shelf 1", "go to shelf 2", "open shelf 1"])
     assert actor.scores([choice])[0][0].tolist() == expected.tolist()
     assert choice != actor.choice(step, []) == choice._replace(returns=frozenset())
+
+
+def test_with_memory_a_past_step_needs_only_its_action():
+    text = policy.Prompt(memory=True)(TOKENIZER, step("an egg"), [{"action": "open fridge"}])
+    assert text == "Goal: chill an egg\nAction: open fridge\nScene: an egg\nAction:"
