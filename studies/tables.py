@@ -48,14 +48,19 @@ def rates(rows: dict[str, list[Path]], folder: Path) -> None:
     common.save(page, folder / "success.png")
 
 
-def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
-    """Each game's success and steps, as means over the seeds."""
+def by_episode(paths: list[Path]) -> dict[str, list[Game]]:
+    """Each game, as each seed played it."""
     played: dict[str, list[Game]] = {}
     for game in (game for path in paths for _, game in records.objects(path / "episodes.jsonl")):
         played.setdefault(game["episode"], []).append(game)
+    return played
+
+
+def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
+    """Each game's success and steps, as means over the seeds."""
     return {
         key: (statistics.mean(100 * game["won"] for game in seeds), statistics.mean(game["steps"] for game in seeds))
-        for key, seeds in played.items()
+        for key, seeds in by_episode(paths).items()
     }
 
 
@@ -77,31 +82,28 @@ def differences(rows: dict[str, list[Path]], folder: Path) -> None:
     common.table(folder / "differences.md", [f"{first} minus", *head], lines)
 
 
-def measured(paths: list[Path], key: str) -> list[float]:
+def measured(played: dict[str, list[Game]], key: str) -> list[float]:
     """One of R2R's measures for each game, in the order of their names, as the mean over the seeds."""
-    values: dict[str, list[float]] = {}
-    for path in paths:
-        for _, game in records.objects(path / "episodes.jsonl"):
-            values.setdefault(game["episode"], []).append(game["measures"][key] * NAVIGATION[key][1])
-    return [statistics.mean(values[episode]) for episode in sorted(values)]
+    _, scale = NAVIGATION[key]
+    return [statistics.mean(game["measures"][key] * scale for game in played[name]) for name in sorted(played)]
 
 
 def navigation(rows: dict[str, list[Path]], folder: Path) -> None:
-    """Each measure with its bootstrap interval, and the first row's lead in it with Wilcoxon's p."""
+    """If all games have R2R's measures: each with its bootstrap interval, and the first row's lead in it."""
+    played = {name: by_episode(paths) for name, paths in rows.items()}
+    every_game = (game for row in played.values() for seeds in row.values() for game in seeds)
+    if not all("spl" in game.get("measures", ()) for game in every_game):
+        return
     first = next(iter(rows))
     lines = []
     for key, (label, _) in NAVIGATION.items():
-        base = measured(rows[first], key)
-        for name, paths in rows.items():
-            values = measured(paths, key)
+        base = measured(played[first], key)
+        for name in rows:
+            values = measured(played[name], key)
             own = common.paired(values, [0] * len(values))
             lead = "{:+.2f} ({:+.2f} to {:+.2f}), p = {:.2g}".format(*common.paired(base, values))
             lines.append([label, name, "{:.2f} ({:.2f} to {:.2f})".format(*own), "" if name == first else lead])
     common.table(folder / "navigation.md", ["measure", "of", "mean", f"{first} minus it"], lines)
-
-
-def is_navigation(path: Path) -> bool:
-    return all("spl" in game.get("measures", ()) for _, game in records.objects(path / "episodes.jsonl"))
 
 
 def pooled(log: list[dict[str, Any]], kind: str) -> list[tuple[float, ...]]:
@@ -150,7 +152,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         rates(rows, run.folder)
     if len(rows) > 1:
         differences(rows, run.folder)
-    if rows and all(is_navigation(path) for paths in rows.values() for path in paths):
+    if rows:
         navigation(rows, run.folder)
     if trained:
         curves(trained, run.folder)

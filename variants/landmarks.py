@@ -23,11 +23,13 @@ def words(text: str) -> dict[str, str]:
     return {stem(word): word for word in re.findall(r"\w+", text.lower())}
 
 
+FILLER_STEMS = frozenset(words(FILLER))
+
+
 def landmarks(caption: str, goal: str, most: int) -> str:
     """The caption's first words that are also the goal's, spelled as the goal has them."""
     wanted = words(goal)
-    filler = words(FILLER)
-    shared = [wanted[key] for key in words(caption) if key in wanted and key not in filler]
+    shared = [wanted[key] for key in words(caption) if key in wanted and key not in FILLER_STEMS]
     return " ".join(shared[:most])
 
 
