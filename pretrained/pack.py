@@ -19,18 +19,19 @@ def main() -> None:
 
     adapter = Path(run.args.adapter or run.home / "bc")
     settings = adapters.card(adapter)
-    on_pictures = run.cfg.env == "alfworld" and settings.get("alfworld.view") == "pictures"
-    target = Path(run.args.out or Path(__file__).with_name("alfworld-pictures" if on_pictures else run.cfg.env))
+    card = records.read_json(adapter / adapters.CARD)
+    env = card.get("env", run.cfg.env)
+    on_pictures = env == "alfworld" and settings.get("alfworld.view") == "pictures"
+    target = Path(run.args.out or Path(__file__).with_name("alfworld-pictures" if on_pictures else env))
     is_taught = settings.get("policy.prompt") == "{goal}"  # a script writes its lessons again
     shutil.copytree(adapter, target, dirs_exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
 
-    if is_taught or run.cfg.env == "r2r":  # R2R's instructions and captions are not ours to pass on
+    if is_taught or env == "r2r":  # R2R's instructions and captions are not ours to pass on
         say(f"The adapter is in {target}")
         return
     if collected := run.recorded(adapter.parent)["stages"].get("collect"):
-        card = records.read_json(adapter / adapters.CARD)
         records.write_json(target / adapters.CARD, card | {"collected": collected["settings"]})
     steps = list(records.read(adapter.parent / "scenes.jsonl"))
     for step in steps:

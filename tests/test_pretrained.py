@@ -1,5 +1,6 @@
 """The shipped agents, and their scenes."""
 
+import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -12,6 +13,7 @@ import evaluate
 from core import adapters, config, models, records, shipped
 from core.config import ROOT
 from core.run import Run
+from pretrained import pack
 
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
 SKETCH = ROOT / "pretrained" / "alfworld"
@@ -82,3 +84,11 @@ def test_with_no_run_and_no_data_the_r2r_agent_plays_the_generated_house(monkeyp
     metrics = document("runs/r2r/eval/r2r-generated_eval/metrics.json")
     assert (metrics["adapter"], metrics["episodes"], metrics["errors"]) == (str(R2R), 2, 0)
     assert "generated" in metrics["games"] and metrics["path_length"] > 0
+
+
+def test_packing_an_r2r_adapter_never_passes_on_its_instructions():
+    shutil.copytree(R2R, "run/bc")
+    Path("run/scenes.jsonl").write_text('{"goal": "Walk to the sofa.", "views": [], "truth": {}}\n')
+    with mock.patch("sys.argv", ["pack", "--adapter", "run/bc", "--out", "packed"]):
+        pack.main()
+    assert {file.name for file in Path("packed").iterdir()} == {file.name for file in R2R.iterdir()}
