@@ -47,7 +47,7 @@ bc:
   lr: 1.0e-3
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
 
-ppo:
+ppo:                    # ALFWorld has its own values for some of these, in configs/envs.yaml
   init: bc              # bc (this run's) | none | an adapter folder
   updates: 24           # raise it to go on with a finished run
   episodes: 16          # whole games played for one update

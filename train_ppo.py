@@ -17,6 +17,7 @@ The paper's PPO is `advantage="critic", plays=1`, as in configs/paper.yaml. The 
 3. The learning rate warms up, and the policy may be held near its start by a KL penalty.
 4. Held-back tasks are played greedily at intervals. The weights that win most are kept, even if they are the start's.
 5. A new adapter has relative scores (see `policy.Policy`), so that it explores.
+6. The scores may be divided by a temperature, so that a hesitant BC policy wins often enough to learn from.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter
@@ -57,6 +58,7 @@ class Settings:
     episodes: int = 16  # whole games played for one update
     plays: int = 4  # of each task among them
     max_steps: int = 0  # a game is cut off here; 0 leaves that to the environment
+    temperature: float = 1.0  # divides the scores, in the rollout and in the update alike
     seed: int = 0
 
     advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `estimate_advantages`
@@ -236,8 +238,9 @@ def play(
     games: list[Game] = []
     live: list[Game] = []
 
-    # A KV cache rounds otherwise than the update will, so it is used where the old log-probs are unused or read again.
-    prefixes = policy.Prefixes(len(envs)) if greedy or actor.batch > 1 else None
+    # A KV cache rounds otherwise than the update will. In 16 bits, the old log-probs must be unused or read again.
+    is_harmless = actor.model.dtype == torch.float32 or greedy or actor.batch > 1
+    prefixes = policy.Prefixes(len(envs)) if is_harmless else None
     with (
         actor.remembering(prefixes),
         ThreadPoolExecutor(len(envs)) as pool,
@@ -259,6 +262,7 @@ def play(
             perceive(actor, live)
             actions = []
             for game, (choice, logprobs, value) in zip(live, judge(actor, critic, live, scored), strict=True):
+                logprobs = (logprobs / settings.temperature).log_softmax(0)
                 taken = int(logprobs.argmax() if greedy else Categorical(logits=logprobs).sample())
                 game.samples.append(Sample(choice, taken, logprobs[taken].item(), value, logprobs=logprobs))
                 actions.append(choice.candidates[taken])
@@ -403,15 +407,15 @@ def learn(
 
     epochs = [shuffled_minibatches(b_samples, settings.minibatch) for _ in range(settings.epochs)]
     if actor.batch > 1:
-        recompute_old_logprobs(actor, epochs[0])
-    start_logprobs = starting_logprobs(actor, state, b_samples) if settings.kl_weight else {}
+        recompute_old_logprobs(actor, epochs[0], settings.temperature)
+    start_logprobs = starting_logprobs(actor, state, b_samples, settings.temperature) if settings.kl_weight else {}
 
     measured: dict[str, list[float]] = defaultdict(list)
     for mb_samples in chain(*epochs):
         # A minibatch may take several forward passes, whose gradients add up. n is the samples of one.
         for samples in passes(mb_samples, actor.batch):
             # `new` is pi_theta, over [n, candidates]. `hidden` is what the critic reads, [n, width].
-            new, hidden = forward(actor, samples)
+            new, hidden = forward(actor, samples, settings.temperature)
             old = distribution([sample.logprobs for sample in samples], hidden.device)  # the policy that played
             taken = torch.tensor([sample.taken for sample in samples], device=hidden.device)  # [n]
             advantages = torch.tensor([sample.advantage for sample in samples], device=hidden.device)  # [n]
@@ -460,12 +464,12 @@ def learn(
     return figures | {name: fmean(each) for name, each in measured.items()}
 
 
-def forward(actor: Policy, samples: list[Sample]) -> tuple[Categorical, Tensor]:
+def forward(actor: Policy, samples: list[Sample], temperature: float = 1.0) -> tuple[Categorical, Tensor]:
     """The policy at each sample, and its prompt's last hidden state. Samples with equal choices share a row."""
     choices = list(dict.fromkeys(sample.choice for sample in samples))
     scores, hidden = actor.scores(choices, states=True)
     rows = [choices.index(sample.choice) for sample in samples]
-    return distribution([scores[row] for row in rows], hidden.device), hidden[rows]
+    return distribution([scores[row] / temperature for row in rows], hidden.device), hidden[rows]
 
 
 def distribution(logits: list[Tensor], device: torch.device) -> Categorical:
@@ -505,26 +509,28 @@ def by_choice(samples: list[Sample]) -> list[list[Sample]]:
     return list(runs.values())
 
 
-def recompute_old_logprobs(actor: Policy, first_epoch: list[list[Sample]]) -> None:
+def recompute_old_logprobs(actor: Policy, first_epoch: list[list[Sample]], temperature: float = 1.0) -> None:
     """In the update's own passes, because in bfloat16 the rollout's other padding would move the first ratio off 1."""
     for minibatch in first_epoch:
-        logprobs = all_logprobs(actor, minibatch)
+        logprobs = all_logprobs(actor, minibatch, temperature)
         for sample in minibatch:
             sample.logprobs = logprobs[sample.choice]
 
 
-def starting_logprobs(actor: Policy, state: TrainState, samples: list[Sample]) -> dict[Choice, Tensor]:
+def starting_logprobs(
+    actor: Policy, state: TrainState, samples: list[Sample], temperature: float = 1.0
+) -> dict[Choice, Tensor]:
     with policy.with_weights(actor.model, state.start):
-        return all_logprobs(actor, samples)
+        return all_logprobs(actor, samples, temperature)
 
 
 @torch.no_grad()
-def all_logprobs(actor: Policy, samples: list[Sample]) -> dict[Choice, Tensor]:
+def all_logprobs(actor: Policy, samples: list[Sample], temperature: float = 1.0) -> dict[Choice, Tensor]:
     logprobs = {}
     for choices in batches([run[0].choice for run in by_choice(samples)], actor.batch):
         scores, _ = actor.scores(choices)
         for choice, logits in zip(choices, scores, strict=True):
-            logprobs[choice] = logits.log_softmax(0).cpu()
+            logprobs[choice] = (logits / temperature).log_softmax(0).cpu()
     return logprobs
 
 

@@ -82,7 +82,7 @@ def main() -> None:
         """Perceive and score, after five transitions whose scenes are as long as the present one."""
         past = {"views": [{"scene": agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
         samples = [train_ppo.Sample(agent.choice(frame, [past] * 5)) for frame in agent.perceive(frames)]
-        logprobs = train_ppo.all_logprobs(agent, samples)
+        logprobs = train_ppo.all_logprobs(agent, samples, settings.temperature)
         for sample in samples:
             sample.logprobs = logprobs[sample.choice].cpu()
             sample.advantage = random.random()

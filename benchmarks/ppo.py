@@ -22,7 +22,15 @@ from core.run import Run
 from make_env import make_envs
 
 START = ROOT / "pretrained" / "alfworld"
-SETTINGS = {"perception": "oracle", "alfworld.games": "generated", "ppo.epochs": 1, "ppo.target_kl": 1e9}
+SETTINGS = {
+    "perception": "oracle",
+    "alfworld.games": "generated",
+    "ppo.max_steps": 20,
+    "ppo.temperature": 1.0,  # the other loop has none
+    "ppo.epochs": 1,
+    "ppo.minibatch": 16,
+    "ppo.target_kl": 1e9,
+}
 
 
 def measure(cfg: Config, side: str, folder: Path) -> tuple[float, float]:

@@ -55,6 +55,7 @@ bc:
 
 ppo:
   max_steps: 0          # a game is cut off here, in training and validation; 0 leaves that to the environment
+  temperature: 1.0      # divides the scores, in the rollout and in the update alike
   warmup: 2             # updates over which the learning rate rises
   anneal: false         # lower it in a straight line to zero
   target_kl: 0.1        # an update stops once it is this far from the policy that played

@@ -3,7 +3,16 @@
 alfworld:
   policy: {scoring: stems, back: "return to "}
   bc: {repeats: 3}
-  ppo: {max_steps: 20}
+  ppo:                  # from a BC start, which samples far worse than it plays greedily
+    updates: 48
+    max_steps: 16
+    temperature: 0.5
+    gamma: 0.9
+    minibatch: 8
+    anneal: true
+    entropy_weight: 0.0
+    target_kl: 0.3
+    validate_every: 16
 r2r:
   r2r: {sides: true, held_back: 10}
   collect: {games: 12}

@@ -19,6 +19,7 @@ settings:
   bc.transcripts: false
   ppo.plays: 1
   ppo.max_steps: 0
+  ppo.temperature: 1.0
   ppo.advantage: critic
   ppo.warmup: 0
   ppo.certain: 1.0

@@ -85,7 +85,7 @@ MAY_BE_ZERO = (
 MAY_BE_NEGATIVE = ("dqa.threshold",)
 ABOVE_ZERO = (
     *("bc.lr", "bc.round_lr", "bc.max_grad_norm"),
-    *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain"),
+    *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain", "ppo.temperature"),
     *("served.timeout", "alfworld.thor_timeout", "sandbox.seconds", "r2r.fov"),
 )
 REASONER_TEXTS = tuple(f"dqa.{step}_{text}" for step in ("ask", "merge") for text in ("system", "prompt", "examples"))

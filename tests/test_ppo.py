@@ -225,6 +225,23 @@ def test_the_guards_kl_is_exact_over_all_the_candidates():
     assert figures["minibatches"] == 0
 
 
+@pytest.mark.parametrize("batch", [1, 4])
+def test_a_temperature_sharpens_the_rollout_and_the_update_alike(batch):
+    actor = tiny("relative", batch)
+    for parameter in policy.lora_parameters(actor.model):
+        parameter.data.normal_(std=0.1)  # a new adapter is uniform at any temperature
+    settings = changed(ONE_STEP, temperature=0.5, kl_weight=1, advantage="critic", value_warmup=0)
+    state, games = rollout(actor, settings)
+    first = games[0].samples[0]
+    plain = actor.scores([first.choice])[0][0].log_softmax(0).detach().cpu()
+    torch.testing.assert_close(first.logprobs, (2 * plain).log_softmax(0), atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(first.logprobs, plain, atol=0.01)
+
+    start = train_ppo.starting_logprobs(actor, state, [first], settings.temperature)
+    torch.testing.assert_close(start[first.choice], first.logprobs, atol=1e-4, rtol=1e-4)
+    assert train_ppo.learn(actor, state, games, settings)["first_ratio_error"] < 1e-4
+
+
 def test_a_kl_weight_holds_the_policy_near_its_start():
     def entropy(kl_weight):
         settings = Settings(updates=10, lr=3e-3, kl_weight=kl_weight, validation_games=0)

@@ -301,7 +301,7 @@ def test_a_stopped_evaluation_goes_on_in_the_environment_that_it_began_in(monkey
 def test_an_environment_that_is_taken_over_brings_its_own_defaults():
     call("collect", "--env", DOORS, "--out", "run")
     run = Run("", argv=["--out", "run", "bc.last_repeats=2"])
-    assert (run.cfg.ppo.max_steps, run.cfg.bc.repeats) == (20, 3)  # ALFWorld's
+    assert (run.cfg.ppo.max_steps, run.cfg.bc.repeats) == (16, 3)  # ALFWorld's
     run.follow("scenes.jsonl")
     assert (run.cfg.env, run.cfg.ppo.max_steps, run.cfg.bc.repeats, run.cfg.bc.last_repeats) == (DOORS, 0, 1, 2)
 
