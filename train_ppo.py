@@ -238,9 +238,8 @@ def play(
     games: list[Game] = []
     live: list[Game] = []
 
-    # A KV cache rounds otherwise than the update will. In 16 bits, the old log-probs must be unused or read again.
-    is_harmless = actor.model.dtype == torch.float32 or greedy or actor.batch > 1
-    prefixes = policy.Prefixes(len(envs)) if is_harmless else None
+    # A KV cache rounds otherwise than the update will, so it is used where the old log-probs are unused or read again.
+    prefixes = policy.Prefixes(len(envs)) if greedy or actor.batch > 1 else None
     with (
         actor.remembering(prefixes),
         ThreadPoolExecutor(len(envs)) as pool,

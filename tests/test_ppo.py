@@ -225,6 +225,16 @@ def test_the_guards_kl_is_exact_over_all_the_candidates():
     assert figures["minibatches"] == 0
 
 
+def test_a_rollout_rounds_as_its_update_will_even_in_float32():
+    """A float32 model's packed layers may multiply in bfloat16, where a last bit's difference grows to a tenth."""
+    actor = tiny("sum", 1)
+    _, games = rollout(actor, ONE_STEP)
+    for sample in (sample for game in games for sample in game.samples):
+        with torch.no_grad():
+            (scores,), _ = actor.scores([sample.choice])
+        assert torch.equal(sample.logprobs, scores.log_softmax(0).cpu().log_softmax(0))
+
+
 @pytest.mark.parametrize("batch", [1, 4])
 def test_a_temperature_sharpens_the_rollout_and_the_update_alike(batch):
     actor = tiny("relative", batch)
