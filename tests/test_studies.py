@@ -9,7 +9,7 @@ from core import records, stats
 from core.config import ROOT
 from core.errors import UserError
 from core.frozen import Frozen
-from studies import affirmed, amounts, answers, costs, descriptions, questions, sightings, tables
+from studies import affirmed, amounts, answers, costs, descriptions, limits, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
@@ -78,6 +78,29 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
     Path("c/episodes.jsonl").write_text('{"episode": "other", "won": true, "steps": 1}')
     with pytest.raises(UserError, match="different games"):
         tables.main(["--run", "a", "--run", "c"])
+
+
+def test_a_slow_agent_falls_behind_only_under_a_shorter_limit():
+    evaluation("quick", 16, steps=10)
+    evaluation("quick1", 18, steps=10)
+    evaluation("slow", 16, steps=11)
+    limits.main(["--run", "quick", "--run", "slow"])
+    assert "| 10 steps | 13 steps |" in read("limits.md")
+    assert "| slow, % | 0.0 | 80.0 |" in read("limits.md")
+    assert "| quick minus slow | +80.0 (" in read("limits.md")
+    assert ") | +0.0 (+0.0 to +0.0) |" in read("limits.md")
+    limits.main(["--run", "both=quick", "--run", "both=quick1"])
+    assert "| both, % | 85.0 | 85.0 |" in read("limits.md")
+
+
+def test_limits_are_compared_only_on_the_same_games():
+    evaluation("a", 16)
+    Path("b").mkdir()
+    with pytest.raises(UserError, match=r"b has no episodes\.jsonl"):
+        limits.main(["--run", "a", "--run", "b"])
+    Path("b/episodes.jsonl").write_text('{"episode": "other", "won": true, "steps": 1}')
+    with pytest.raises(UserError, match="different games"):
+        limits.main(["--run", "seeds=a", "--run", "seeds=b"])
 
 
 @pytest.mark.parametrize("folder", ["ppo", "a"], ids=["alone", "beside an evaluation"])
