@@ -42,7 +42,7 @@ collect:
   games: 120            # played by the expert, spread over task types; null plays them all
 
 bc:
-  epochs: 1             # raise it to go on with a finished run
+  epochs: 1             # ALFWorld's is 2, in configs/envs.yaml. Raise it to go on with a finished run
   batch: 4              # steps in one update
   lr: 1.0e-3
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)

@@ -33,7 +33,7 @@ def measure(script: str, *arguments: str) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = [] if "--real" in sys.argv else [*toys.build(Path(folder)), *SHORT]
-        settings.append("alfworld.games=generated")
+        settings += ["alfworld.games=generated", "bc.epochs=1"]
         for script in ("collect.py", "perceive.py", "dqa.py", "train_bc.py", "evaluate.py"):
             results = []
             for games in (30, 300):

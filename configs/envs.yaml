@@ -2,7 +2,7 @@
 
 alfworld:
   policy: {scoring: stems, back: "return to "}
-  bc: {repeats: 3}
+  bc: {epochs: 2, repeats: 3}
   ppo:                  # from a BC start, which samples far worse than it plays greedily
     updates: 48
     max_steps: 16

@@ -18,7 +18,7 @@ from pretrained import pack
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
 SKETCH = ROOT / "pretrained" / "alfworld"
 R2R = ROOT / "pretrained" / "r2r"
-TWO_UPDATES = ["bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
+TWO_UPDATES = ["bc.epochs=1", "bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
 
 
 @pytest.mark.parametrize(("settings", "folder"), [([], PICTURES), (["alfworld.view=sketch"], SKETCH)])
@@ -38,6 +38,7 @@ def test_an_evaluation_that_was_begun_with_the_sketch_agent_goes_on_with_it():
 
 def test_the_default_agent_was_trained_with_the_default_settings_and_is_small():
     assert adapters.card(PICTURES).items() <= config.load()[0].items()
+    assert document(PICTURES / "prism.json")["epochs"] == config.load()[0].bc.epochs
     assert sum(file.stat().st_size for file in PICTURES.iterdir()) < 8e6
 
 
