@@ -56,6 +56,8 @@ def steps(path: Path) -> list[Step]:
 
 def outcomes(folder: Path) -> dict[str, int]:
     """Each game of an evaluation, won (1) or lost (0)."""
+    if not (folder / "episodes.jsonl").is_file():
+        raise UserError(f"{folder} has no episodes.jsonl. Give a folder that evaluate.py wrote.")
     return {game["episode"]: int(game["won"]) for _, game in records.objects(folder / "episodes.jsonl")}
 
 

@@ -55,8 +55,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     run = common.start(__doc__, argv, run=common.RUN)
     folders: dict[str, list[Path]] = {}
     for name, folder in common.named(run, seeds=True):
-        if not (folder / "episodes.jsonl").is_file():
-            raise UserError(f"{folder} has no episodes.jsonl. Give a folder that evaluate.py wrote.")
         folders.setdefault(name, []).append(folder)
 
     games = {frozenset(common.outcomes(folder)) for seeds in folders.values() for folder in seeds}

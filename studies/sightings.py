@@ -32,12 +32,10 @@ CAUSES = (
 
 def games_in(folder: Path) -> list[tuple[int, list[Step]]]:
     """Whether each game was won, and its steps."""
-    if not (folder / "episodes.jsonl").is_file():
-        raise UserError(f"{folder} has no episodes.jsonl. Give a folder that evaluate.py wrote.")
+    won = common.outcomes(folder)
     steps = common.steps(folder / "steps.jsonl")
     if not all({"needs", "facing", "visible", "held"} <= step.get("truth", {}).keys() for step in steps):
         raise UserError(f"the steps in {folder} don't say what was in view. Give an evaluation on ALFWorld.")
-    won = common.outcomes(folder)
     return [(won[name], list(game)) for name, game in itertools.groupby(steps, key=lambda step: step["episode"])]
 
 
