@@ -19,10 +19,12 @@ from PIL import Image
 from torch import Tensor
 
 import policy
-from core import adapters, config, images, lora, models, packed, records, shipped
-from core.config import Config
+from core import images
 from core.errors import UserError
-from core.play import Episode
+from core.models import loading, lora, packed
+from core.runs import adapters, config, records, shipped
+from core.runs.config import Config
+from core.runs.play import Episode
 from dqa import Perception
 from policy import Choice, Step
 from variants import monolithic
@@ -163,9 +165,9 @@ def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, An
     spec = cfg.policy
     sees = cfg.perception == "pixels"
     name = cfg.vlm.name if sees else spec.name
-    device = models.pick_device(cfg.device)
-    dtype = models.pick_dtype(spec.dtype, device, trained=True, model=name)
-    model, tokenizer = models.load(name, device, dtype, vision=sees, in_4_bits=spec.dtype == "4bit")
+    device = loading.pick_device(cfg.device)
+    dtype = loading.pick_dtype(spec.dtype, device, trained=True, model=name)
+    model, tokenizer = loading.load(name, device, dtype, vision=sees, in_4_bits=spec.dtype == "4bit")
     if trained and spec.checkpointing:
         model.activation_checkpointing_enable()
     for layer in model.modules():

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from core import play, records, stats
-from core.config import GAMES
 from core.errors import UserError
-from core.run import Run, Stage, fingerprint, progress, say
-from core.shards import WORLD, Shards
+from core.runs import play, records, stats
+from core.runs.config import GAMES
+from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs.shards import WORLD, Shards
 from make_env import make_env, make_envs
 
 __all__ = ["corrections", "main", "played", "record"]

@@ -296,7 +296,7 @@ class Perception:
 
     def __init__(self, cfg: Any, policy: tuple[Any, Any] | None = None) -> None:
         """If the loaded `policy` (model, tokenizer) is the reasoner's model, it reasons too, with its LoRA off."""
-        from core.frozen import Frozen
+        from core.models.frozen import Frozen
         from variants.oracles import read_questions
 
         same_model = cfg.policy.only("name", "dtype") == cfg.reasoner.only("name", "dtype")
@@ -368,7 +368,7 @@ class Perception:
 
     def check(self, describing_only: bool = False) -> None:
         """Name an unknown model before any work."""
-        from core.config import USES_LLM, USES_VLM
+        from core.runs.config import USES_LLM, USES_VLM
 
         if self.mode in USES_VLM:
             self.vlm.check()
@@ -382,24 +382,24 @@ class Perception:
         return 1 - computed / asked if asked else 0.0
 
     def report(self) -> None:
-        from core.run import say
+        from core.runs.run import say
 
         if used := [str(model) for model in (self.vlm, self.llm) if model.asked]:
             say("; ".join(used))
 
 
 def stage() -> Any:
-    from core.config import SCENES
-    from core.run import Stage
+    from core.runs.config import SCENES
+    from core.runs.run import Stage
 
     return Stage("dqa", settings=SCENES, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
 
 
 def main(run: Any = None, source: Any = None) -> None:
     import perceive
-    from core import records
     from core.errors import UserError
-    from core.run import Run, say
+    from core.runs import records
+    from core.runs.run import Run, say
 
     run = run or Run(__doc__, "--input", "--goal")
     if run.on_images and not run.args.goal:

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import dqa
-from core import play, records, report, stats
-from core.config import GAMES, POLICY, SCENES, Config
 from core.errors import UserError
-from core.run import Run, Stage, differences, fingerprint, progress, say
-from core.shards import WORLD, Shards
+from core.runs import play, records, report, stats
+from core.runs.config import GAMES, POLICY, SCENES, Config
+from core.runs.run import Run, Stage, differences, fingerprint, progress, say
+from core.runs.shards import WORLD, Shards
 from make_env import make_env, make_envs
 
 __all__ = ["choose_adapter", "load_policy", "main", "play_split", "random_agent", "show", "write"]
@@ -103,7 +103,7 @@ def load_policy(cfg: Config, adapter: Path | None) -> Any:
 
 def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     """The adapter, whose settings the run takes over, and what metrics.json says about it."""
-    from core import adapters
+    from core.runs import adapters
 
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
@@ -125,7 +125,7 @@ def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
 
 def default_adapter(run: Run) -> Path:
     """The run's latest, or else the shipped one that suits the settings."""
-    from core import shipped
+    from core.runs import shipped
 
     for folder in (run.home / "ppo", run.home / "bc"):
         if folder.exists():
@@ -241,7 +241,7 @@ def announce(cfg: Config, env: Any, games: int, about: dict[str, Any]) -> None:
     """Say what will play."""
     if about["agent"] != "policy":
         return
-    from core import estimate
+    from core.runs import estimate
 
     say(f"adapter: {about['adapter']}")
     for line in about.get("mismatch", []):

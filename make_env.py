@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from core.config import Config
 from core.errors import UserError
+from core.runs.config import Config
 
 __all__ = ["make_env", "make_envs"]
 

@@ -11,13 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from core import images, records
-from core.config import SEEING, USES_VLM
+from core import images
 from core.errors import UserError
-from core.frozen import Frozen
-from core.records import Chat, Step
-from core.run import Run, Stage, fingerprint, progress, say
-from core.shards import WORLD, Shards
+from core.models.frozen import Frozen
+from core.runs import records
+from core.runs.config import SEEING, USES_VLM
+from core.runs.records import Chat, Step
+from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs.shards import WORLD, Shards
 
 __all__ = ["answer", "chats_of", "describe", "goal_aware", "main", "one_line", "with_scenes"]
 
@@ -132,15 +133,6 @@ def main(run: Run | None = None, source: Path | None = None) -> None:
             for view in step["views"]:
                 say(f"\n{view['image']}\ndescription: {view['description']}")
     say(f"{total} steps are in {target}")
-
-
-def __getattr__(name: str) -> Any:
-    """Released names that have moved."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from core import legacy
-
-    return legacy.find("perceive", name)
 
 
 if __name__ == "__main__":

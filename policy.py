@@ -13,7 +13,7 @@ import weakref
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -389,12 +389,6 @@ class Choice:
     frames: tuple[str, ...] = ()  # only the paper's monolithic baseline gets any
     returns: frozenset[str] = frozenset()  # actions that lead back to a place already visited
 
-    # It also reads as a named tuple of its first three fields.
-    _replace = replace
-
-    def __getitem__(self, index: Any) -> Any:
-        return (self.prompt, self.candidates, self.frames)[index]
-
 
 class Policy:
     """pi_theta: a model under LoRA that chooses among candidates.
@@ -579,12 +573,3 @@ def _heeds_masks_and_positions(model: Any) -> bool:
     drift = (causal - plain).abs().max()  # an explicit causal mask must be the model's own behaviour
     noise = min(16 * torch.finfo(model.dtype).eps, 0.03) * plain.abs().max()
     return bool(leak < shift / 100 and drift <= 4 * noise)
-
-
-def __getattr__(name: str) -> Any:
-    """Released names that are now methods of `Prompt`."""
-    if name == "is_deed":
-        return Prompt().is_deed
-    if name == "remembered":
-        return lambda past, limit=4: Prompt(done=limit).remembered(past)
-    raise AttributeError(name)

@@ -27,7 +27,7 @@ from pathlib import Path
 from typing import Any
 
 if __name__ == "__main__":
-    from core.run import Run
+    from core.runs.run import Run
 
     Run(__doc__, "--input")  # --help and a mistyped setting are answered before torch loads
 
@@ -180,11 +180,12 @@ NEEDS = ("goal", "views.scene", "action", "candidates")
 def main(run: Any = None) -> None:
     import collect
     from agent import Agent
-    from core import adapters, packed, play, records, shards
-    from core.checkpoints import Checkpoint
-    from core.config import GAMES, POLICY, SCENES
     from core.errors import UserError
-    from core.run import Run, Stage, fingerprint, say
+    from core.models import packed
+    from core.runs import adapters, play, records, shards
+    from core.runs.checkpoints import Checkpoint
+    from core.runs.config import GAMES, POLICY, SCENES
+    from core.runs.run import Run, Stage, fingerprint, say
     from make_env import make_envs
 
     run = run or Run(__doc__, "--input")
@@ -274,8 +275,8 @@ def make_scenes(run: Any) -> None:
     """Say what it will train on, and run the earlier stages whose files are missing."""
     import collect
     import dqa
-    from core import estimate, play, records, shipped
-    from core.run import say
+    from core.runs import estimate, play, records, shipped
+    from core.runs.run import say
     from make_env import make_env
 
     cfg = run.cfg
@@ -305,7 +306,7 @@ def earlier_stages(run: Any) -> list[Any]:
     import collect
     import dqa
     import perceive
-    from core.config import DESCRIBES
+    from core.runs.config import DESCRIBES
 
     stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
     if run.cfg.perception not in DESCRIBES:
@@ -316,15 +317,6 @@ def earlier_stages(run: Any) -> list[Any]:
         if run.input or (run.folder / name).exists():
             missing = []
     return missing
-
-
-def __getattr__(name: str) -> Any:
-    """A released name that has moved."""
-    if name != "fit":
-        raise AttributeError(name)
-    from core.legacy import fit
-
-    return fit
 
 
 if __name__ == "__main__":

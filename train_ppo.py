@@ -36,7 +36,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 if __name__ == "__main__":
-    from core.run import Run
+    from core.runs.run import Run
 
     Run(__doc__)  # --help and a mistyped setting are answered before torch loads
 
@@ -550,12 +550,12 @@ def rollout_figures(games: list[Game], samples: list[Sample], settings: Settings
 
 def main(run: Any = None) -> None:
     from agent import Agent
-    from core import adapters, packed, shards
-    from core.checkpoints import Checkpoint
     from core.errors import UserError
-    from core.play import Guarded, check_crashes, close
-    from core.run import Run, progress, say
-    from variants import shaping
+    from core.models import packed
+    from core.runs import adapters, shards
+    from core.runs.checkpoints import Checkpoint
+    from core.runs.play import Guarded, check_crashes, close
+    from core.runs.run import Run, progress, say
 
     run = run or Run(__doc__)
     if shards.WORLD > 1:
@@ -576,9 +576,9 @@ def main(run: Any = None) -> None:
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
         recent: list[list[Game]] = []
         looks = cfg.perception not in ("blind", "oracle")
-        guarded = [shaping.shaped(Guarded(env, Path(frames) if looks else None), cfg.ppo) for env in envs]
+        guarded = [Guarded(env, Path(frames) if looks else None) for env in envs]
         try:
-            for report in train(agent, guarded, settings, state, shaping.reweighing(cfg.ppo)):
+            for report in train(agent, guarded, settings, state):
                 recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
                 for games in ([game for rollout in recent for game in rollout], report.validation or []):
                     check_crashes([game.seen["crash"] for game in games if "crash" in game.seen], len(games), 0.5)
@@ -604,11 +604,11 @@ def main(run: Any = None) -> None:
 
 def begin(run: Any) -> tuple[Path | None, list[Any]]:
     """Settle the settings and claim the run folder. Returns the adapter to start from, if any, and the environments."""
-    from core import adapters, estimate
-    from core.config import GAMES, POLICY, SCENES
     from core.errors import UserError
-    from core.play import has_images, sample, source
-    from core.run import Stage, fingerprint, say
+    from core.runs import adapters, estimate
+    from core.runs.config import GAMES, POLICY, SCENES
+    from core.runs.play import has_images, sample, source
+    from core.runs.run import Stage, fingerprint, say
     from make_env import make_envs
 
     cfg = run.cfg
@@ -636,7 +636,7 @@ def begin(run: Any) -> tuple[Path | None, list[Any]]:
 
 def restore(state: TrainState, checkpoint: Any, settings: Settings) -> dict[str, Any]:
     """Bring `state` to where the checkpoint is. Returns the log's line for the weights that are in ppo/."""
-    from core import records
+    from core.runs import records
 
     counters = checkpoint.counters
     best = counters.get("best", {})
@@ -656,8 +656,8 @@ def restore(state: TrainState, checkpoint: Any, settings: Settings) -> dict[str,
 def logged(report: Report, env: Any) -> dict[str, Any]:
     """A line of ppo_log.jsonl."""
     import dqa
-    from core import stats
-    from core.play import task_type
+    from core.runs import stats
+    from core.runs.play import task_type
 
     def outcomes(games: list[Game]) -> list[dict[str, Any]]:
         rows = []
@@ -677,7 +677,7 @@ def logged(report: Report, env: Any) -> dict[str, Any]:
 
 
 def headline(row: dict[str, Any]) -> str:
-    from core import stats
+    from core.runs import stats
 
     text = f"after {row['update']} updates: won {stats.rate(row).strip()}"
     if "validation" in row:
@@ -687,15 +687,6 @@ def headline(row: dict[str, Any]) -> str:
     elif row.get("samples") == 0:
         text += "; no choice did better than another, so there was nothing to learn from"
     return text
-
-
-def __getattr__(name: str) -> Any:
-    """Released names that the loop above has no use for."""
-    if name not in ("ActorCritic", "shaped", "rollout", "improve"):
-        raise AttributeError(name)
-    from core import legacy
-
-    return getattr(legacy, name)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.common import agree, hardware, timed
 from collect import played
-from core import play
-from core.config import Config
-from core.run import Run
+from core.runs import play
+from core.runs.config import Config
+from core.runs.run import Run
 from eqa import sandbox, stream
 from make_env import make_env
 from pretrained.teach_coder import draw

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from collect import played
-from core import play
-from core.config import Config
-from core.records import Step
+from core.runs import play
+from core.runs.config import Config
+from core.runs.records import Step
 from make_env import make_env
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import dqa
 from benchmarks.common import distinct_steps, hardware, timed, verdict
-from core.config import Config
-from core.run import Run
+from core.runs.config import Config
+from core.runs.run import Run
 
 
 def main() -> None:

@@ -16,8 +16,8 @@ from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
 
 from alfworld_env import AlfWorld
 from benchmarks.common import agree, timed, verdict
-from core import play
-from core.run import Run
+from core.runs import play
+from core.runs.run import Run
 from make_env import make_env
 from worlds import games
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.common import agree, timed, verdict
 from collect import played
-from core import config
+from core.runs import config
 from eqa import quest, sandbox, stream
 from make_env import make_env
 

@@ -22,8 +22,9 @@ from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
 from benchmarks.perception import LENGTHS, at_fixed_lengths
 from checks.models import scoring
-from core import config, local, models
-from core.cache import Cache
+from core.models import loading, local
+from core.models.cache import Cache
+from core.runs import config
 
 MISTRAL_7B = {
     "vocab_size": 32000,
@@ -45,8 +46,8 @@ RESAMPLER = {"resampler_n_latents": 64, "resampler_depth": 3, "resampler_n_heads
 
 
 def build(cfg: config.Config, toy: bool) -> Agent:
-    device = models.pick_device(cfg.device)
-    torch.set_default_dtype(models.pick_dtype("auto", device, trained=True))
+    device = loading.pick_device(cfg.device)
+    torch.set_default_dtype(loading.pick_dtype("auto", device, trained=True))
     with device:
         vlm, processor = toys.idefics2() if toy else toys.idefics2(MISTRAL_7B, SIGLIP, RESAMPLER)
         llm, tokenizer = toys.mistral() if toy else toys.mistral(MISTRAL_7B)

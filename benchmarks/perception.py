@@ -15,10 +15,11 @@ import torch
 import dqa
 import perceive
 from benchmarks.common import agree, distinct_steps, hardware, timed, verdict
-from core import images, models
-from core.config import Config
-from core.records import Step
-from core.run import Run
+from core import images
+from core.models import loading
+from core.runs.config import Config
+from core.runs.records import Step
+from core.runs.run import Run
 
 LENGTHS = {
     "describe.tokens": 64,
@@ -46,10 +47,10 @@ class Plain:
     """Algorithm 1 as anyone would first write it: stock models, and one `generate` for each call."""
 
     def __init__(self, cfg: Config) -> None:
-        device = models.pick_device(cfg.device)
-        self.cfg, dtype = cfg, models.pick_dtype(cfg.vlm.dtype, device)
-        self.vlm, self.processor = models.load(cfg.vlm.name, device, dtype, vision=True)
-        self.llm, self.tokenizer = models.load(cfg.reasoner.name, device, dtype)
+        device = loading.pick_device(cfg.device)
+        self.cfg, dtype = cfg, loading.pick_dtype(cfg.vlm.dtype, device)
+        self.vlm, self.processor = loading.load(cfg.vlm.name, device, dtype, vision=True)
+        self.llm, self.tokenizer = loading.load(cfg.reasoner.name, device, dtype)
 
     def generate(self, model: Any, reader: Any, chat: list[Any], tokens: int) -> str:
         inputs = reader.apply_chat_template(
@@ -98,7 +99,7 @@ def main() -> None:
 
     same = sum(texts(a) == texts(b) for a, b in zip(results["ours"], results["plain"], strict=True))
     print(f"all eight texts are identical on {same} of {len(steps)} frames")
-    if models.pick_dtype(cfg.vlm.dtype, models.pick_device(cfg.device)) == torch.float32:
+    if loading.pick_dtype(cfg.vlm.dtype, loading.pick_device(cfg.device)) == torch.float32:
         agree(same >= len(steps) - 1, "the texts")  # one near-tie changes the rest of a frame's texts
     else:  # and bfloat16 has many
         ours, plain = ([texts(step)[0][:20] for step in results[side]] for side in ("ours", "plain"))

@@ -14,8 +14,8 @@ from torch import Tensor
 
 import policy
 from benchmarks.common import agree, hardware, timed, verdict
-from core import models
-from core.run import Run
+from core.models import loading
+from core.runs.run import Run
 
 PLACES = {"cabinet": 12, "countertop": 3, "drawer": 4, "fridge": 1, "microwave": 1, "shelf": 3, "sinkbasin": 1}
 ACTIONS = [f"go to {place} {i + 1}" for place, count in PLACES.items() for i in range(count)]
@@ -42,7 +42,7 @@ def rows(model: Any, prompt: list[int], actions: list[list[int]]) -> Tensor:
 def main() -> None:
     cfg = Run(__doc__).cfg
     hardware()
-    model, tokenizer = models.load(cfg.policy.name, models.pick_device(cfg.device), torch.float32)
+    model, tokenizer = loading.load(cfg.policy.name, loading.pick_device(cfg.device), torch.float32)
     text = prompt_of(tokenizer, 400)
     prompt, actions = policy.encode(tokenizer, text, ACTIONS)
     print(f"{len(prompt)} tokens, {len(actions)} actions")

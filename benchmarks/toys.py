@@ -7,7 +7,7 @@ import tokenizers
 import torch
 import transformers
 
-from core.config import DEFAULTS, ROOT
+from core.runs.config import DEFAULTS, ROOT
 
 SPECIAL = ["<unk>", "<s>", "</s>", "<image>", "<fake_token_around_image>", "<end_of_utterance>"]
 TEMPLATE = (

@@ -13,9 +13,10 @@ import train_bc
 from agent import Agent
 from benchmarks.common import agree, hardware, timed, verdict
 from collect import played
-from core import packed, play
-from core.config import Config
-from core.run import Run
+from core.models import packed
+from core.runs import play
+from core.runs.config import Config
+from core.runs.run import Run
 from make_env import make_env
 
 INSTRUCTIONS = 6

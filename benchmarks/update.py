@@ -16,8 +16,8 @@ import policy
 from agent import load_model
 from benchmarks.common import agree, hardware, peak_memory, timed, verdict
 from benchmarks.scorer import ACTIONS, prompt_of, rows
-from core.config import Config
-from core.run import Run
+from core.runs.config import Config
+from core.runs.run import Run
 
 
 def update(settings: dict[str, Any], side: str) -> tuple[float, float, list[float]]:

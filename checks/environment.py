@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from core import images
-from core.contract import KEYS, faults_of, is_distinct_text, is_over, is_text
 from core.errors import UserError
-from core.run import Run, say
+from core.runs.contract import KEYS, faults_of, is_distinct_text, is_over, is_text
+from core.runs.run import Run, say
 from make_env import make_env
 
 __all__ = ["KEYS", "MAX_STEPS", "faults_of", "is_over", "is_text", "main", "problems", "walk"]

@@ -13,9 +13,9 @@ from typing import Any
 
 import dqa
 from core import images
-from core.config import Config
 from core.errors import UserError
-from core.run import Run, say
+from core.runs.config import Config
+from core.runs.run import Run, say
 from dqa import Perception
 from worlds import sketch
 

@@ -68,12 +68,6 @@ ppo:
   value_weight: 0.5
   value_warmup: 1       # first updates, in which only the critic learns
   value_moves_policy: false   # whether the critic's loss reaches the adapter
-  # Shaping, which the recipe doesn't use (variants/shaping.py)
-  subgoal_reward: 0.0   # added to the reward for taking, treating or delivering the right object
-  failure_cost: 0.0     # taken from the reward of an action that did nothing
-  repeat_cost: 0.0      # and of one that was already taken, with no new subgoal met since
-  centre: true          # take the rollout's mean off the advantages
-  min_advantage: 0.0    # the update skips a step whose advantage is nearer to zero than this
 
 eval:
   allow_mismatch: false # score an adapter under other settings than it was trained with, and record that

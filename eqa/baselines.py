@@ -11,9 +11,9 @@ from PIL import Image
 
 import dqa
 from core import images
-from core.config import Config
-from core.frozen import Frozen
-from core.records import Step
+from core.models.frozen import Frozen
+from core.runs.config import Config
+from core.runs.records import Step
 from dqa import Perception
 from eqa import memory
 from eqa.quest import TYPES, located

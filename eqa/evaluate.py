@@ -13,12 +13,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from core import records, stats
-from core.config import SEEING
 from core.errors import UserError
-from core.records import Step
-from core.run import Run, Stage, fingerprint, progress, say
-from core.shards import WORLD, Shards
+from core.runs import records, stats
+from core.runs.config import SEEING
+from core.runs.records import Step
+from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs.shards import WORLD, Shards
 from eqa import baselines, exam, memory, quest, sandbox, stream
 from eqa.baselines import Question
 from eqa.quest import TYPES

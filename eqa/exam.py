@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from core.records import Step
+from core.runs.records import Step
 from eqa import quest
 
 __all__ = ["KINDS", "questions"]

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from core import records
 from core.errors import UserError
-from core.records import Step
+from core.runs import records
+from core.runs.records import Step
 
 VERBS = {"go": "go to", "take": "pick up", "move": "put down", "put": "put down"}  # the others keep their names
 

@@ -60,17 +60,17 @@ def type_named(noun: str, seen: Collection[str], embedder: str) -> str:
 
 @functools.lru_cache(4096)
 def _cosines(noun: str, embedder: str) -> dict[str, float]:
-    from core import models
+    from core.models import loading
 
-    (vector,) = models.embed(embedder, [noun])
+    (vector,) = loading.embed(embedder, [noun])
     return dict(zip(TYPES, (_vectors(embedder) @ vector).tolist(), strict=True))
 
 
 @functools.cache
 def _vectors(embedder: str) -> Any:
-    from core import models
+    from core.models import loading
 
-    return models.embed(embedder, list(TYPES))
+    return loading.embed(embedder, list(TYPES))
 
 
 @functools.cache

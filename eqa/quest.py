@@ -18,11 +18,11 @@ from typing import Any
 import yaml
 
 import collect
-from core import play, records
-from core.config import GAMES, Config
 from core.errors import UserError
-from core.records import Step
-from core.run import Run, Stage, fingerprint, say
+from core.runs import play, records
+from core.runs.config import GAMES, Config
+from core.runs.records import Step
+from core.runs.run import Run, Stage, fingerprint, say
 from eqa.memory import episodes
 from make_env import make_env
 from worlds.games import FITS

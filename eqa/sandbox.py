@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from core import images
-from core.config import Config
 from core.errors import UserError
-from core.records import Step
+from core.runs.config import Config
+from core.runs.records import Step
 from dqa import Perception
 from eqa import memory
 

@@ -20,12 +20,12 @@ import yaml
 from alfworld.gen import constants
 
 import dqa
-from core import config
-from core.config import Config
 from core.errors import UserError
-from core.frozen import Frozen
-from core.records import Chat, Step
-from core.run import Run, progress, say
+from core.models.frozen import Frozen
+from core.runs import config
+from core.runs.config import Config
+from core.runs.records import Chat, Step
+from core.runs.run import Run, progress, say
 from eqa import memory, nouns, sandbox
 from eqa.quest import TYPES
 
@@ -137,10 +137,10 @@ class Stream:
         """The kinds of example, the most similar first."""
         if self.settings.examples >= len(self.examples):
             return list(self.examples)
-        from core import models
+        from core.models import loading
 
         texts = [self.shown(kind, natural)["question"] for kind in self.examples]
-        vectors = models.embed(self.settings.embedder, [question, *texts])
+        vectors = loading.embed(self.settings.embedder, [question, *texts])
         return [list(self.examples)[i] for i in (vectors[1:] @ vectors[0]).argsort(descending=True, stable=True)]
 
     def draft(self, asked: Sequence[tuple[str, str | None]]) -> None:

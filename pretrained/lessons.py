@@ -4,7 +4,7 @@ import random
 import re
 from typing import Any
 
-from core.records import Chat, Step
+from core.runs.records import Chat, Step
 
 __all__ = ["chosen", "lesson"]
 

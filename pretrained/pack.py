@@ -7,15 +7,15 @@ import gzip
 import shutil
 from pathlib import Path
 
-from core import records
-from core.run import Run, say
+from core.runs import records
+from core.runs.run import Run, say
 
 
 def main() -> None:
     run = Run(__doc__, "--adapter")
     from safetensors.torch import load_file, save_file
 
-    from core import adapters
+    from core.runs import adapters
 
     adapter = Path(run.args.adapter or run.home / "bc")
     settings = adapters.card(adapter)

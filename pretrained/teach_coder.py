@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from core import records
-from core.run import Run, say
+from core.runs import records
+from core.runs.run import Run, say
 from eqa.stream import taught_chat
 from pretrained.lessons import chosen, lesson
 

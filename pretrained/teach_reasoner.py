@@ -11,10 +11,10 @@ import re
 from pathlib import Path
 
 import dqa
-from core import config, records
-from core.frozen import Frozen
-from core.records import Chat
-from core.run import Run, progress, say
+from core.models.frozen import Frozen
+from core.runs import config, records
+from core.runs.records import Chat
+from core.runs.run import Run, progress, say
 from make_env import make_env
 from pretrained.lessons import lesson
 from studies.affirmed import OTHER_NAMES, affirms

@@ -16,11 +16,11 @@ from typing import Any
 import yaml
 from alfworld.gen import constants
 
-from core import records, stats
-from core.config import Config
 from core.errors import UserError
-from core.records import Step
-from core.run import OPTIONS, Run, progress, say
+from core.runs import records, stats
+from core.runs.config import Config
+from core.runs.records import Step
+from core.runs.run import OPTIONS, Run, progress, say
 from dqa import Perception, thing_of
 from studies import common
 from variants.oracles import squashed

@@ -5,8 +5,8 @@ python -m studies.amounts --run 300=runs/a/eval --run 1000=runs/b/eval
 
 from collections.abc import Sequence
 
-from core import stats
 from core.errors import UserError
+from core.runs import stats
 from studies import common
 
 __all__ = ["main"]

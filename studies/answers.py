@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 from alfworld.gen import constants
 
-from core import stats
 from core.errors import UserError
+from core.runs import stats
 from make_env import make_env
 from studies import common
 from variants import oracles

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from core import play, records
 from core.errors import UserError
-from core.records import Step
-from core.run import Run, say
+from core.runs import play, records
+from core.runs.records import Step
+from core.runs.run import Run, say
 
 RUN = {"action": "append", "required": True, "metavar": "[NAME=]PATH", "help": "a folder or JSONL file; repeat it"}
 

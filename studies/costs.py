@@ -14,9 +14,9 @@ from typing import Any
 
 import dqa
 import perceive
-from core import records
-from core.config import Config
-from core.records import Step
+from core.runs import records
+from core.runs.config import Config
+from core.runs.records import Step
 from studies import common
 
 __all__ = ["main"]
@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     import transformers  # after --help
 
     from agent import prompt_of
-    from core import models
+    from core.models import loading
 
     for name, path in common.named(run):
         steps, metrics = common.steps(path), records.read_json(path / "metrics.json")
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         cfg = Config(
             run.cfg | {k: v for stage in stages for k, v in stage["settings"].items()} | {"policy.max_tokens": 10**9}
         )
-        models.version(cfg.policy.name)
+        loading.version(cfg.policy.name)
         tokenizer = transformers.AutoTokenizer.from_pretrained(os.path.expanduser(cfg.policy.name))
         prompt = prompt_of(cfg)
         line = [name, len(steps), f"{mean_tokens(steps, prompt, tokenizer):.0f}", ""]

@@ -14,9 +14,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 import dqa
-from core import stats
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models.frozen import Frozen
+from core.runs import stats
 from studies import common
 from variants import oracles
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.errors import UserError
-from core.records import Step
+from core.runs.records import Step
 from dqa import Perception
 from make_env import make_env
 from studies import common
@@ -34,9 +34,9 @@ def asked(step: Step) -> list[str]:
 def embed(name: str, groups: list[list[str]]) -> Any:
     import torch
 
-    from core import models
+    from core.models import loading
 
-    vectors = models.embed(name, [text for group in groups for text in group])
+    vectors = loading.embed(name, [text for group in groups for text in group])
     return torch.stack([part.mean(0) for part in vectors.split([len(group) for group in groups])])
 
 

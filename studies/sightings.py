@@ -9,9 +9,9 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from core import stats
 from core.errors import UserError
-from core.records import Step
+from core.runs import stats
+from core.runs.records import Step
 from studies import common
 from studies.affirmed import affirms
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from core import records, stats
 from core.errors import UserError
+from core.runs import records, stats
 from studies import common
 
 __all__ = ["main"]

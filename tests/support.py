@@ -9,8 +9,8 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from core.config import ROOT
-from core.run import Run
+from core.runs.config import ROOT
+from core.runs.run import Run
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DOORS = f"{__file__}:Doors"

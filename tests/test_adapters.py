@@ -13,9 +13,10 @@ from PIL import Image
 import policy
 from agent import load_model
 from benchmarks import toys
-from core import adapters, config, packed
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models import packed
+from core.models.frozen import Frozen
+from core.runs import adapters, config
 
 QUESTION = ("Goal: leave by red\nAction:", ["open red", "open blue", "wait"])
 LORA = {"target_modules": ["q_proj", "down_proj"], "task_type": "CAUSAL_LM"}

@@ -12,8 +12,8 @@ from fonticon_mdi7 import MDI7
 
 from alfworld_env import AlfWorld
 from benchmarks import engine as engine_benchmark
-from core import play
 from core.errors import UserError
+from core.runs import play
 from worlds import engine, games, pictures, sketch
 
 MUG = "generated_eval/pick_clean_then_place_in_recep-Mug-None-Shelf-1/{}"

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 from support import call
 
-from core import config
-from core.run import Run
+from core.runs import config
+from core.runs.run import Run
 
 TAUGHT = "pretrained/reasoner"
 PROMPTED = "HuggingFaceTB/SmolLM2-360M-Instruct"

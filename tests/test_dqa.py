@@ -9,9 +9,9 @@ from PIL import Image
 from support import call, lines
 
 import dqa
-from core import config, records
 from core.errors import UserError
-from core.run import Run
+from core.runs import config, records
+from core.runs.run import Run
 from worlds import pictures, sketch
 
 MUG, PAN = "Do you see a mug?", "Do you see a pan?"

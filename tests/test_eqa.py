@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from support import call, document, lines
 
-from core import config, records
-from core.config import ROOT
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models.frozen import Frozen
+from core.runs import config, records
+from core.runs.config import ROOT
 from dqa import Perception
 from eqa import baselines, evaluate, memory, nouns, quest, sandbox, stream
 from pretrained import teach_coder

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 import yaml
 
-from core import config
-from core.config import ROOT
+from core.runs import config
+from core.runs.config import ROOT
 from dqa import Perception
 from eqa import evaluate, exam, memory, quest, sandbox
 

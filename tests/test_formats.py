@@ -14,11 +14,11 @@ import torch
 from support import call, document, lines, weights
 
 from benchmarks import toys
-from core import config, records, shards
-from core.checkpoints import Checkpoint
 from core.errors import UserError
-from core.frozen import Frozen
-from core.run import FORMAT
+from core.models.frozen import Frozen
+from core.runs import config, records, shards
+from core.runs.checkpoints import Checkpoint
+from core.runs.run import FORMAT
 
 STORED = Path(__file__).with_name("stored")
 SETTINGS = ["--env", "support.py:Doors", "collect.games=2", "describe.tokens=2", "dqa.ask_tokens=2", "device=cpu"]

@@ -12,9 +12,11 @@ from PIL import Image
 from support import DEVICE
 
 from benchmarks import toys
-from core import config, images, local
-from core.cache import Cache
-from core.frozen import Frozen
+from core import images
+from core.models import local
+from core.models.cache import Cache
+from core.models.frozen import Frozen
+from core.runs import config
 from dqa import Perception
 
 EXAMPLE = [{"role": "user", "content": "a worked example"}, {"role": "assistant", "content": "its reply"}]

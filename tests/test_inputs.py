@@ -11,11 +11,13 @@ import torch
 from PIL import Image
 from support import DOORS, Doors, call, document, lines, weights
 
-from core import config, errors, images, models, packed, play, records
-from core.cache import Cache
-from core.config import ROOT
+from core import errors, images
 from core.errors import UserError
-from core.shards import Shards
+from core.models import loading, packed
+from core.models.cache import Cache
+from core.runs import config, play, records
+from core.runs.config import ROOT
+from core.runs.shards import Shards
 from studies import common
 
 STEP = {"goal": "leave", "views": [{"scene": "a door"}], "candidates": ["knock", "ring"], "action": "ring"}
@@ -325,9 +327,9 @@ def test_a_cell_cannot_break_its_table():
 
 def test_a_small_policy_is_float32_on_a_gpu_and_a_large_or_frozen_model_is_not(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    monkeypatch.setattr(models, "size", {"small": (1e8, 0), "large": (7e9, 0)}.get)
+    monkeypatch.setattr(loading, "size", {"small": (1e8, 0), "large": (7e9, 0)}.get)
     asked = [(True, "small"), (True, "large"), (False, "small")]
-    chosen = [models.pick_dtype("auto", torch.device("cuda"), *each) for each in asked]
+    chosen = [loading.pick_dtype("auto", torch.device("cuda"), *each) for each in asked]
     assert chosen == [torch.float32, torch.bfloat16, torch.bfloat16]
 
 
@@ -336,7 +338,7 @@ def test_a_driver_that_torch_cannot_use_is_announced(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
     with pytest.warns(UserWarning, match="Update the driver"):
-        assert models.pick_device().type == "cpu"
+        assert loading.pick_device().type == "cpu"
 
 
 def test_running_out_of_memory_gets_advice(capsys):
@@ -345,7 +347,7 @@ def test_running_out_of_memory_gets_advice(capsys):
 
 
 def test_a_torch_without_the_private_operators_packs_nothing(toy_models, monkeypatch):
-    model, _ = models.load(config.load(overrides=toy_models)[0].policy.name, torch.device("cpu"), torch.float32)
+    model, _ = loading.load(config.load(overrides=toy_models)[0].policy.name, torch.device("cpu"), torch.float32)
     monkeypatch.setattr(packed, "_packed", lambda weight, bias: torch.ops.quantized.no_such_operator(weight))
     monkeypatch.setattr(packed, "_has_kernels", packed._has_kernels.__wrapped__)
     packed.pack(model)

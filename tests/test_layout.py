@@ -6,9 +6,21 @@ import importlib
 
 import pytest
 
-from core.config import ROOT
+from core.runs.config import ROOT
 
-FOLDERS = ("", "core", "worlds", "variants", "checks", "examples", "eqa", "studies", "benchmarks")
+FOLDERS = (
+    "",
+    "core",
+    "core/models",
+    "core/runs",
+    "worlds",
+    "variants",
+    "checks",
+    "examples",
+    "eqa",
+    "studies",
+    "benchmarks",
+)
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts): ast.parse(file.read_text())
     for folder in FOLDERS
@@ -29,7 +41,7 @@ def imported(tree):
     return names
 
 
-GRAPH = {name: imported(tree) & FILES.keys() - {"core.legacy"} for name, tree in FILES.items() if name != "core.legacy"}
+GRAPH = {name: imported(tree) & FILES.keys() for name, tree in FILES.items()}
 
 
 def test_imports_make_no_circle():

@@ -10,7 +10,7 @@ from hatchling.builders.wheel import WheelBuilder
 from support import DOORS, document
 
 from benchmarks import gpu
-from core.config import ROOT
+from core.runs.config import ROOT
 from worlds import pictures
 
 

@@ -16,8 +16,10 @@ import policy
 import train_bc
 from agent import Agent, Choice
 from benchmarks import toys
-from core import config, images, local
+from core import images
 from core.errors import UserError
+from core.models import local
+from core.runs import config
 from dqa import Perception
 
 VLMS = [

@@ -11,13 +11,12 @@ from support import DEVICE, DOORS, Doors, call, document, lines, weights
 import policy
 import train_ppo
 from benchmarks import toys
-from core import config
 from core.errors import UserError
-from core.play import Guarded
+from core.runs import config
+from core.runs.play import Guarded
 from examples.key_door import KeyDoor
 from policy import Choice
 from train_ppo import Game, Sample, Settings, TrainState
-from variants import shaping
 
 CRITIC = Settings(advantage="critic", value_warmup=0)
 ONE_STEP = Settings(epochs=1, minibatch=64, certain=1, warmup=0, entropy_weight=0, lr=1e-3)
@@ -370,27 +369,3 @@ def test_a_game_that_crashes_is_lost_and_the_others_are_played(tmp_path):
     envs = [Guarded(Text(broken="a-0"), tmp_path)]
     games = train_ppo.play(actor, policy.ValueHead(actor.model), envs, ["a-0", "a-1"], CRITIC)
     assert ["crash" in each.seen for each in games] == [True, False] and games[0].ended
-
-
-@pytest.mark.parametrize(("repeat", "rewards"), [(0, [0.2, -0.25, -0.1]), (1, [0.2, -0.25, -1.1])])
-def test_shaping_pays_for_subgoals_and_charges_for_failures_and_repeats(repeat, rewards):
-    class Stuck(Doors):
-        def observe(self, action):
-            return super().observe(action) | {"worked": self.t != 2, "truth": {"subgoals": [0, 2, 2, 1][self.t]}}
-
-    cfg, _ = config.load(overrides=["ppo.failure_cost=0.25", "ppo.subgoal_reward=0.1", f"ppo.repeat_cost={repeat}"])
-    env = shaping.shaped(Stuck(), cfg.ppo)
-    env.reset("a-0")
-    assert [env.step("wait")["reward"] for _ in range(3)] == pytest.approx(rewards)
-
-
-def test_the_script_heeds_the_shaping_keys(doors):
-    common = ["train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.episodes=16", "ppo.advantage=critic"]
-    rows = {}
-    for key in ("ppo.centre=true", "ppo.centre=false", "ppo.min_advantage=0.95", "ppo.repeat_cost=1"):
-        call(*common, "ppo.updates=1", "ppo.minibatch=64", key, "--out", key)
-        rows[key] = lines(f"{key}/ppo_log.jsonl")[0]
-    plain = rows["ppo.centre=true"]
-    assert plain["policy_loss"] == pytest.approx(0, abs=1e-5) and rows["ppo.centre=false"]["policy_loss"] < -0.1
-    assert rows["ppo.min_advantage=0.95"]["samples"] == plain["wins"] < plain["samples"]
-    assert rows["ppo.repeat_cost=1"]["value_loss"] != plain["value_loss"]

@@ -10,9 +10,10 @@ from support import call, document, lines
 
 import dqa
 import evaluate
-from core import adapters, config, models, records, shipped
-from core.config import ROOT
-from core.run import Run
+from core.models import loading
+from core.runs import adapters, config, records, shipped
+from core.runs.config import ROOT
+from core.runs.run import Run
 from pretrained import pack
 
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
@@ -60,7 +61,7 @@ def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, c
 
 
 def test_with_a_gpu_a_run_makes_its_own_scenes():
-    with mock.patch.object(models, "pick_device", return_value=torch.device("cuda")):
+    with mock.patch.object(loading, "pick_device", return_value=torch.device("cuda")):
         shipped.lend_scenes(Run("", argv=["--out", "run"]), dqa.stage())
     assert not Path("run").exists()
 

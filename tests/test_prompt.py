@@ -59,12 +59,12 @@ def test_a_way_back_is_scored_in_other_words_and_the_action_keeps_its_own():
     step = {"goal": "wait", "views": [{"scene": "a mug"}], "candidates": [old["action"] for old in past]}
     actor = policy.Policy(model, tokenizer, policy.Prompt(memory=True, history=0, back="return to "))
     choice = actor.choice(step, past)
-    prompt, candidates, _ = choice
+    prompt, candidates = choice.prompt, choice.candidates
     assert "Visited" not in prompt and list(candidates) == step["candidates"]
 
     expected = policy.score(model, tokenizer, prompt, ["return to shelf 1", "go to shelf 2", "open shelf 1"])
     assert actor.scores([choice])[0][0].tolist() == expected.tolist()
-    assert choice != actor.choice(step, []) == choice._replace(returns=frozenset())
+    assert choice != actor.choice(step, []) == policy.Choice(prompt, candidates)
 
 
 def test_with_memory_a_past_step_needs_only_its_action():

@@ -17,8 +17,8 @@ import r2r_env
 from agent import prompt_of
 from benchmarks import toys
 from benchmarks.r2r import cut
-from core import config
-from core.config import ROOT
+from core.runs import config
+from core.runs.config import ROOT
 from examples import r2r_forward
 from make_env import make_env
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError

@@ -5,7 +5,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from support import call
 
-from core import report, stats
+from core.runs import report, stats
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b> <!-- data -->'
 

@@ -12,7 +12,7 @@ import pytest
 from support import Doors, call, document
 
 import conformance
-from core.config import ROOT
+from core.runs.config import ROOT
 
 KEY_DOOR = f"{ROOT}/examples/key_door.py:KeyDoor"
 PAGE = (ROOT / "docs/reuse.md").read_text()

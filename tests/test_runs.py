@@ -13,9 +13,11 @@ from support import DOORS, Doors, call, document, lines, shell
 
 import perceive
 from collect import played
-from core import config, images, local, play, records, stats
+from core import images
 from core.errors import UserError
-from core.run import Run
+from core.models import local
+from core.runs import config, play, records, stats
+from core.runs.run import Run
 
 
 def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):

@@ -13,8 +13,8 @@ from support import DEVICE
 
 import policy
 from benchmarks import toys
-from core import models, packed
-from core.config import ROOT
+from core.models import loading, packed
+from core.runs.config import ROOT
 
 SMALL = toys.TINY_TEXT | {"vocab_size": 50, "pad_token_id": 0}
 TREE = {
@@ -115,9 +115,9 @@ def test_bfloat16_does_not_fool_the_choice_of_path(name, tree):
 @pytest.mark.parametrize("fused", [False, True])
 @pytest.mark.parametrize(("bfloat16", "error"), [(False, 1e-4), (True, 0.03)])
 def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, fused, monkeypatch):
-    if bfloat16 and not models.cpu_has_bfloat16():
+    if bfloat16 and not loading.cpu_has_bfloat16():
         pytest.skip("this CPU has no bfloat16")
-    monkeypatch.setattr(models, "cpu_has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(loading, "cpu_has_bfloat16", lambda: bfloat16)
     model = with_lora(build(TREE["llama"]).bfloat16().float().cpu())
     scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
     expected = gradient(model, scores)

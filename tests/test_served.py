@@ -16,9 +16,10 @@ import urllib3
 from PIL import Image
 from support import call, lines
 
-from core import config, models, served
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models import loading, served
+from core.models.frozen import Frozen
+from core.runs import config
 from worlds import sketch
 
 CHAT = [{"role": "user", "content": "one two three four five six"}]
@@ -254,7 +255,7 @@ def real_server(tmp_path):
 def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
     # A copy that doesn't split images: the server would make 17 tiles of each, and take minutes.
     name = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    for part in models.load(name, torch.device("cpu"), torch.bfloat16, vision=True):
+    for part in loading.load(name, torch.device("cpu"), torch.bfloat16, vision=True):
         part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
     settings = [

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 from support import call
 
-from core import records, stats
-from core.config import ROOT
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models.frozen import Frozen
+from core.runs import records, stats
+from core.runs.config import ROOT
 from studies import affirmed, amounts, answers, costs, descriptions, limits, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -17,9 +17,10 @@ from PIL import Image
 from support import DOORS, Doors, call, command, document, lines, shell, weights
 
 from collect import played
-from core import errors, images, play, records
-from core.config import ROOT
+from core import errors, images
 from core.errors import UserError
+from core.runs import play, records
+from core.runs.config import ROOT
 
 SLOW = """
 import time

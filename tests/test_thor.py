@@ -16,8 +16,9 @@ from test_alfworld import by_expert
 
 from alfworld_env import AlfWorld
 from collect import played
-from core import config, images, play
+from core import images
 from core.errors import UserError
+from core.runs import config, play
 from eqa import sandbox
 from worlds import games
 from worlds.thor import _pixels_by_colour

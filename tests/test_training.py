@@ -17,9 +17,9 @@ import policy
 import train_bc
 from agent import Agent, Choice, load_model
 from collect import played
-from core import adapters, config, play
 from core.errors import UserError
-from core.frozen import Frozen
+from core.models.frozen import Frozen
+from core.runs import adapters, config, play
 
 
 def success(*arguments):

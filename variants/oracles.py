@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from core import records
 from core.errors import UserError
-from core.records import Step
+from core.runs import records
+from core.runs.records import Step
 
 __all__ = ["ASKED", "answered", "is_shown", "questions", "read_questions", "squashed", "subject", "truth"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import peft
 import torch
 
-from core import models
+from core.models import loading
 
 
 class PackedLinear(torch.nn.Module):
@@ -20,7 +20,7 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, linear: torch.nn.Linear, trained: bool) -> None:
         super().__init__()
-        self.product_dtype = torch.bfloat16 if models.cpu_has_bfloat16() else torch.float32
+        self.product_dtype = torch.bfloat16 if loading.cpu_has_bfloat16() else torch.float32
         self.product = _packed(linear.weight, linear.bias)
         self.transposed = _packed(linear.weight.T.contiguous(), None) if trained else None
 
@@ -29,7 +29,7 @@ class PackedLinear(torch.nn.Module):
 
 
 def _packed(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
-    if not models.cpu_has_bfloat16():
+    if not loading.cpu_has_bfloat16():
         packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
         return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
     packed, shift = (
@@ -114,7 +114,7 @@ def _has_kernels() -> bool:
 def pack(model: Any, trained: bool = False) -> None:
     """Speed up a model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
     is_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
-    if is_x86 and models.is_plain(model) and _has_kernels():
+    if is_x86 and loading.is_plain(model) and _has_kernels():
         names = [n for n, module in model.named_modules() if type(module) is torch.nn.Linear and "lora_" not in n]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # float16 is packed on one thread, and slowly
             layers = pool.map(lambda name: PackedLinear(model.get_submodule(name), trained), names)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from core.errors import UserError
-from core.records import Chat, without_system
+from core.runs.records import Chat, without_system
 
 try:
     import urllib3

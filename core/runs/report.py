@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from core import images, records
+from core import images
+from core.runs import records
 
 
 def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]], chart: Any = None) -> None:

@@ -15,9 +15,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from core import contract, images
+from core.runs import contract
+from core import images
 from core.errors import UserError
-from core.records import Step
+from core.runs.records import Step
 
 
 @dataclass
@@ -251,10 +252,3 @@ def _warn(task: str, error: Exception) -> str:
     return cause
 
 
-def __getattr__(name: str) -> Any:
-    """Released names that have moved."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from core import legacy
-
-    return legacy.find("core.play", name)

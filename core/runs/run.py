@@ -16,9 +16,10 @@ import yaml
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from core import config, records
+from core.runs import config
+from core.runs import records
 from core.errors import UserError, explain
-from core.shards import RANK, barrier
+from core.runs.shards import RANK, barrier
 
 FORMAT = 1
 PACKAGES = ("torch", "transformers", "peft", "alfworld", "textworld", "pillow")
@@ -228,12 +229,8 @@ class Run:
                 f"start afresh in another folder with --out DIR, or delete its {', '.join(left_by(folder, stage))}."
             )
 
-    def begin(self, stage: Stage | str, **inputs: Any) -> None:
+    def begin(self, stage: Stage, **inputs: Any) -> None:
         """Claim the folder for `stage` with these settings and inputs, or refuse if it was begun with others."""
-        if isinstance(stage, str):
-            from core import legacy
-
-            stage = legacy.stage_called(stage)
         self._claim()
         saved = self.recorded(self.folder)
         settings = self.cfg.only(*self.inherited, *stage.settings) | inputs
@@ -303,10 +300,3 @@ def _signed(text: bytes) -> bytes:
     return f"# Each stage updates this file, until you edit it. {digest}\n".encode() + text
 
 
-def __getattr__(name: str) -> Any:
-    """Released names that have moved."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from core import legacy
-
-    return legacy.find("core.run", name)

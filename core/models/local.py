@@ -11,10 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from core import decode, models
-from core.cache import Cache
 from core.errors import UserError
-from core.records import Chat, without_system
+from core.models import decode, loading
+from core.models.cache import Cache
+from core.runs.records import Chat, without_system
 
 LONG_PREFIX = 128  # tokens. A shorter one is not worth reading the kept instructions again
 
@@ -24,7 +24,7 @@ class LocalLLM:
         self.model = model
         self.tokenizer = tokenizer
         self.batch = batch
-        self.decoder = decode.Decoder(model, keep=2 * batch) if models.is_plain(model) else None
+        self.decoder = decode.Decoder(model, keep=2 * batch) if loading.is_plain(model) else None
         ends = model.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         self.ends = sorted({*ends, tokenizer.eos_token_id} - {None})

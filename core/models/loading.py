@@ -13,10 +13,10 @@ import huggingface_hub
 import torch
 import transformers
 
-from core import records
-from core.config import ROOT
 from core.errors import UserError
-from core.run import fingerprint
+from core.runs import records
+from core.runs.config import ROOT
+from core.runs.run import fingerprint
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -115,7 +115,7 @@ def load(
     if adapter := adapter_named(name):
         if in_4_bits:
             raise UserError(f"'{name}' is an adapter, which cannot be merged into 4 bits. Use dtype auto for it.")
-        from core import lora
+        from core.models import lora
 
         base, reader = load(_base_of(adapter), device, dtype, vision, tiles=tiles)
         return lora.merged(base, adapter), reader

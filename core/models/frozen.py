@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from core import images
-from core.cache import Cache
-from core.config import Config
 from core.errors import UserError
-from core.records import Chat
+from core.models.cache import Cache
+from core.runs.config import Config
+from core.runs.records import Chat
 
 THOUGHTS = re.compile(r"\A.*</think>\s*|<think>.*", re.DOTALL)  # a template may open them, and the limit cut them off
 
@@ -79,12 +79,12 @@ class Frozen:
         """All about the model that could change a reply."""
         if self.spec.url:
             return [self.spec.name, self.spec.url]
-        from core import models
+        from core.models import loading
 
-        device = models.pick_device(self.cfg.device)
+        device = loading.pick_device(self.cfg.device)
         identity = [
             self.spec.name,
-            models.version(self.spec.name),
+            loading.version(self.spec.name),
             self.spec.dtype,
             str(self.dtype(device)),
             device.type,
@@ -98,25 +98,25 @@ class Frozen:
         return self.spec.get("tiles", 1)
 
     def dtype(self, device: Any) -> Any:
-        from core import models
+        from core.models import loading
 
         is_policy = self.spec.name == self.cfg.policy.name
-        return models.pick_dtype(self.spec.dtype, device, trained=is_policy, model=self.spec.name)
+        return loading.pick_dtype(self.spec.dtype, device, trained=is_policy, model=self.spec.name)
 
     @cached_property
     def model(self) -> Any:
         if self.spec.url:
-            from core.served import Served
+            from core.models.served import Served
 
             return Served(self.spec.name, self.spec.url, self.spec.key_env, **self.cfg.served)
-        from core import local, models, packed
+        from core.models import loading, local, packed
 
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
-        device = models.pick_device(self.cfg.device)
+        device = loading.pick_device(self.cfg.device)
         vision = self.role == "vlm"
         in_4_bits = self.spec.dtype == "4bit"
-        model, reader = models.load(self.spec.name, device, self.dtype(device), vision, in_4_bits, self.tiles)
+        model, reader = loading.load(self.spec.name, device, self.dtype(device), vision, in_4_bits, self.tiles)
         if self.spec.dtype == "auto":
             packed.pack(model)
         if vision:  # a frame gets about three questions

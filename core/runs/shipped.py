@@ -4,9 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core import adapters, models, records, shards
-from core.config import GAMES, ROOT, SCENES, Config
-from core.run import Run, Stage, differences, fingerprint, say
+from core.runs import adapters
+from core.models import loading
+from core.runs import records
+from core.runs import shards
+from core.runs.config import GAMES, ROOT, SCENES, Config
+from core.runs.run import Run, Stage, differences, fingerprint, say
 
 SHAPED_BY = (*GAMES, *SCENES, "collect")
 
@@ -36,7 +39,7 @@ def lend_scenes(run: Run, stage: Stage) -> None:
     """Give a new run those scenes as the work of `stage`, if it has no GPU to make them with."""
     source = scenes(run.cfg)
     is_collecting = "collect" in run.recorded(run.folder)["stages"]
-    if not source or is_collecting or models.pick_device(run.cfg.device).type != "cpu":
+    if not source or is_collecting or loading.pick_device(run.cfg.device).type != "cpu":
         return
     run.begin(replace(stage, settings=SHAPED_BY), input=fingerprint([source]), goal=None)
     if shards.RANK == 0:

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import Image
 
-from core import records
+from core.runs import records
 
 KEYS = ("goal", "views", "candidates", "reward", "won", "timed_out")
 DEAD_END = "there are no candidates, but the episode is not won, lost or timed_out"

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from transformers import GradientCheckpointingLayer
 
-from core import records
-from core.config import POLICY, R2R_CARD, SCENES, Config, as_stored, stored
+from core.runs import records
+from core.runs.config import POLICY, R2R_CARD, SCENES, Config, as_stored, stored
 from core.errors import UserError
-from core.run import FORMAT
+from core.runs.run import FORMAT
 
 WEIGHTS = "adapter_model.safetensors"
 CARD = "prism.json"
@@ -62,10 +62,3 @@ def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
     shutil.rmtree(scratch)
 
 
-def __getattr__(name: str) -> Any:
-    """Released names that have moved."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from core import legacy
-
-    return legacy.find("core.adapters", name)

@@ -4,16 +4,16 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-from core import records
+import torch
+
+from core.runs import records
 from core.errors import UserError
-from core.shards import RANK
+from core.runs.shards import RANK
 
 
 class Checkpoint:
     def __init__(self, folder: Path, stage: str, optimizer: Any, board: bool = False, keep_log: bool = False) -> None:
         """Restores the optimizer and its parameters. If none were saved, the log is emptied unless `keep_log`."""
-        import torch  # not at the top: core/legacy.py builds on this class, and serves programs that have no torch
-
         self.path = folder / f"{stage}_state.pt"
         self.log_path = folder / f"{stage}_log.jsonl"
         self.optimizer = optimizer
@@ -52,8 +52,6 @@ class Checkpoint:
         self.lines += 1
 
     def save(self, **counters: Any) -> None:
-        import torch
-
         if RANK > 0:
             return
         state = {
