@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TV := .venv-torchvision
-DEMO := --config demo.yaml
+DEMO := --preset demo
 # The requirements of extras of pyproject.toml. The scripts run from here, so the project itself isn't installed.
 extra = $(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; print(*(line for name in '$(1)'.split() for line in extras[name]), sep='\n')"
 

@@ -15,13 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
 
 import policy
 from core import images
 from core.errors import UserError
-from core.models import loading, lora, packed
+from core.models import hub, loading, lora, packed
 from core.runs import adapters, config, records, shipped
 from core.runs.config import Config
 from core.runs.play import Episode
@@ -29,7 +28,7 @@ from dqa import Perception
 from policy import Choice, Step
 from variants import monolithic
 
-__all__ = ["Agent", "Choice", "Decision", "prompt_of"]
+__all__ = ["Agent", "Choice", "Decision", "models_of", "prompt_of"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ class Agent(policy.Policy):
             scoring=cfg.policy.scoring,
             batch=cfg.policy.batch,
         )
+        self.cfg = cfg
         self.perception = Perception(cfg, (model, tokenizer))
         self.history: list[Step] = []  # of `act`
 
@@ -59,25 +59,26 @@ class Agent(policy.Policy):
 
     @classmethod
     def pretrained(cls, folder: str | Path | None = None, settings: Sequence[str] = ()) -> "Agent":
-        """The adapter in `folder`, or the shipped one, as it was trained. `settings` are such as ["device=cpu"]."""
-        cfg, given = config.load(overrides=settings)
-        adapter = Path(folder or shipped.agent("alfworld", cfg.only(*given)) or "").expanduser()
-        cfg.update({key: value for key, value in adapters.card(adapter).items() if key not in given})
-        return cls.load(cfg, adapter, trained=False)
+        """The adapter in a folder or under a hub id, or the shipped one. `settings` are such as ["device=cpu"]."""
+        layers = config.Layers(settings)
+        adapter = hub.adapter_folder(folder or shipped.agent("alfworld", layers.given) or "")
+        cfg = layers.resolve(layers.adoptable(adapters.card(adapter)["settings"]))
+        return cls.build(cfg, adapter, trained=False)
+
+    def save(self, folder: str | Path, **card: Any) -> None:
+        """Its card also says how it perceives."""
+        super().save(folder, env=self.cfg.env, settings=self.cfg.shaping(*adapters.ON_A_CARD), **card)
 
     @torch.no_grad()
-    def act(
-        self, goal: str, image: str | Path | Image.Image, candidates: Sequence[str], worked: bool = True
-    ) -> Decision:
+    def act(self, goal: str, image: Any, candidates: Sequence[str], worked: bool = True) -> Decision:
         """The likeliest candidate, and how it came to it. `worked` says whether its last action took effect."""
         if isinstance(candidates, str) or not candidates:
             raise ValueError("give the candidates as a list of one or more actions")
-        if excess := records.too_long(goal, list(candidates)):
-            raise ValueError(f"this step has {excess}")
+        if fault := records.unfit(goal, list(candidates)):
+            raise ValueError(f"this step has {fault}")
         if self.history:
             self.history[-1]["worked"] = worked
-        picture = images.as_shown(image) if isinstance(image, Image.Image) else images.read(image)
-        view: dict[str, Any] = {"name": "front", "image": images.store(picture, Path(self._frames.name))}
+        view: dict[str, Any] = {"name": "front", "image": images.store(images.read(image), Path(self._frames.name))}
         (step,) = self.perceive([{"goal": goal, "views": [view], "candidates": list(dict.fromkeys(candidates))}])
 
         choice = self.choice(step, self.history)
@@ -101,7 +102,7 @@ class Agent(policy.Policy):
     # For the stages
 
     @classmethod
-    def load(cls, cfg: Config, adapter: Path | None, trained: bool) -> "Agent":
+    def build(cls, cfg: Config, adapter: Path | None, trained: bool) -> "Agent":
         return cls(cfg, *load_model(cfg, adapter, trained))
 
     def perceive(self, steps: Sequence[Step]) -> list[Step]:
@@ -112,7 +113,7 @@ class Agent(policy.Policy):
         return replace(super().choice(step, past), frames=frames)
 
     def summed_logprobs(self, choices: Sequence[Choice], states: bool) -> tuple[list[Tensor], Tensor]:
-        with adapters.checkpointed(self.model):
+        with lora.checkpointed(self.model):
             if not self.processor:
                 return super().summed_logprobs(choices, states)
             rows = []
@@ -160,14 +161,19 @@ def prompt_of(cfg: Config) -> policy.Prompt:
     return cfg.policy.fill(policy.Prompt, template=cfg.policy.prompt, minor=tuple(cfg.policy.minor), view=view)
 
 
+def models_of(cfg: Config, adapter: Path | None, has_images: bool) -> dict[str, Any]:
+    """By role, what a result records of each model of the agent. None is loaded."""
+    name = cfg.vlm.name if cfg.perception == "pixels" else cfg.policy.name
+    base, pinned = hub.base_of(adapter) if adapter else ("", None)
+    own = loading.about(name, cfg.policy.dtype, cfg.device, trained=True, pinned=pinned if base == name else None)
+    return (Perception(cfg).models() if has_images else {}) | {"policy": own}
+
+
 def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, Any]:
     """The policy's model and tokenizer, with the adapter in `folder` or a new one."""
     spec = cfg.policy
-    sees = cfg.perception == "pixels"
-    name = cfg.vlm.name if sees else spec.name
-    device = loading.pick_device(cfg.device)
-    dtype = loading.pick_dtype(spec.dtype, device, trained=True, model=name)
-    model, tokenizer = loading.load(name, device, dtype, vision=sees, in_4_bits=spec.dtype == "4bit")
+    about = models_of(cfg, folder, has_images=False)["policy"]
+    model, tokenizer = loading.load(about, vision=cfg.perception == "pixels")
     if trained and spec.checkpointing:
         model.activation_checkpointing_enable()
     for layer in model.modules():
@@ -176,12 +182,15 @@ def load_model(cfg: Config, folder: Path | None, trained: bool) -> tuple[Any, An
 
     torch.manual_seed(cfg.seed)
     model = lora.load(model, folder, trainable=trained) if folder else with_new_lora(model, cfg)
+    if hub.is_on_hub(about["name"]):
+        model.active_peft_config.revision = about["revision"]  # saved with the adapter, which then keeps to it
 
     if spec.dtype == "auto" and lora.is_plain(model):
-        needs_lora_off = name == cfg.reasoner.name or spec.scoring == "relative"
-        if not trained and dtype == torch.float32 and not needs_lora_off:
+        needs_lora_off = about["name"] == cfg.reasoner.name or spec.scoring == "relative"
+        if not trained and about["dtype"] == "float32" and not needs_lora_off:
             model = model.merge_and_unload()
-        packed.pack(model, trained)
+        if about["packed"]:
+            packed.pack(model, trained)
     return model.eval(), tokenizer
 
 
@@ -190,7 +199,7 @@ def with_new_lora(model: Any, cfg: Config) -> Any:
     spec = cfg.policy
     layers = [f".{name}" for name, _ in model.named_modules()]
     absent = [target for target in spec.lora_targets if not any(layer.endswith(f".{target}") for layer in layers)]
-    mistyped = [target for target in absent if target not in config.load()[0].policy.lora_targets]
+    mistyped = [target for target in absent if target not in config.defaults()["policy.lora_targets"]]
     options = {"exclude_modules": r".*\.(vis(ion|ual)\w*|connector)\..*"} if cfg.perception == "pixels" else {}
     try:
         if mistyped:

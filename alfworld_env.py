@@ -101,6 +101,10 @@ class AlfWorld:
             return f"generated games (not ALFWorld's official ones), {self.view} view"
         return f"official games, {self.view} view"
 
+    def files(self, tasks: list[str]) -> list[Path]:
+        """The data of these games. A generated one has none."""
+        return [self.data / "json_2.1.1" / task / name for task in tasks for name in ("game.tw-pddl", "traj_data.json")]
+
     # Playing
 
     def reset(self, task: str) -> dict[str, Any]:

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import UserError
-from core.runs import play, records, stats
+from core.hashes import fingerprint
+from core.runs import cli, play, records, stats
 from core.runs.config import GAMES
-from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs.console import progress, say
+from core.runs.run import Run, Stage
 from core.runs.shards import WORLD, Shards
-from make_env import make_env, make_envs
+from make_env import files_of, make_env, make_envs
 
 __all__ = ["corrections", "main", "played", "record"]
 
@@ -82,21 +84,22 @@ STAGE = Stage(
     "collect",
     settings=(*GAMES, "collect"),
     outputs=("demos.jsonl", "described.jsonl", "scenes.jsonl", "bc", "round*.jsonl", "ppo"),
+    beside=("described.jsonl", "scenes.jsonl"),  # BC would learn from those, and not from the new games
 )
 
 
 def main(run: Run | None = None) -> None:
-    run = run or Run(__doc__)
+    run = run or cli.parse(__doc__)
     run.resume(STAGE)
     cfg = run.cfg
     env = make_env(cfg)
     tasks = play.sample(env, "train", cfg.collect.games, cfg.data_seed)
     say(f"collect: {len(tasks)} of the {play.source(env, 'train')}")
-    run.begin(STAGE, games=fingerprint(tasks))
+    run.begin(STAGE, files_of(cfg, env, "train", tasks), games=fingerprint(tasks))
 
     target = run.folder / "demos.jsonl"
     if target.exists():
-        say(f"{target} is complete.")
+        say(f"{target} is complete, so this is its stored result.")
         return
     envs = make_envs(cfg, len(tasks), env) if getattr(env, "threaded", False) else [env]
     record(envs, tasks, play.expert, target, keep=lambda game: game["won"])

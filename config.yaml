@@ -1,5 +1,6 @@
-# What a PRISM user sets. Override any key with key=value (bc.lr=1e-4) or a file (--config FILE).
-# The other keys are set in the same way, and are in configs/: prompts.yaml, advanced.yaml and stream.yaml.
+# Every value here is the one that train_bc.py, train_ppo.py and evaluate.py use on ALFWorld. Edit it, or lay over it:
+# another environment's file in configs/, a --preset, a --config FILE, and key=value (bc.lr=1e-4), in that order.
+# --show-config prints the result. What was tuned for one model, such as its prompts, is in configs/models.yaml.
 
 env: alfworld           # or r2r, or FILE.py:Class; set by --env
 env_args: {}            # keyword arguments of your own environment class
@@ -7,64 +8,175 @@ seed: 0                 # training and the random agent
 data_seed: 0            # which games are played, and the expert's choices
 device: auto            # auto | cuda | mps | cpu
 batch: 16               # prompts that a frozen model answers at once, and games played at once
-cache: auto             # a folder for frozen-model outputs, shared by all runs: auto is ~/.cache/prism, null keeps none
+cache: auto             # a folder for local models' replies, shared by all runs: auto is ~/.cache/prism, null keeps none
 tensorboard: false      # also log training to <run>/tensorboard (needs the `tensorboard` extra)
 perception: dqa         # dqa | raw (the description alone) | blind (nothing) | oracle (the simulator's text), and the
                         # ablations of docs/paper.md: goal_aware | oracle_questions | oracle_qa | fixed_questions | pixels
 
+# The environments
+
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
-  view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (needs the `thor` extra, the Unity build and a display)
+  view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (see docs/paper.md)
   candidates: open      # open (gives nothing away) | admissible (the engine's list)
   max_steps: 50
+  expert: orderly       # orderly (ours: it searches in one fixed order) | stock (alfworld's, mended)
+  skip_idle: true       # the stock expert doesn't close what it has opened
+  thor_build: null      # the Unity executable; null is where ai2thor downloads it
+  thor_size: 300        # pixels a side
+  thor_timeout: 120.0   # seconds of silence after which Unity is restarted, and its game lost
 r2r:
   data: null            # a folder (docs/r2r.md) | generated | null ($R2R_DATA if it is set, else generated)
+  skyboxes: null        # the folder of Matterport's scans; null is v1/scans in the data
   views: auto           # skybox | captions (NavGPT's, so DQA is off) | auto (skybox if the scans are there)
+  sides: true           # show the sides that can be walked to, the back among them, in place of the paper's three views
+  turn: 45              # degrees; the captions are 45 apart
+  fov: 90.0             # degrees across a view; Move Forward goes to a neighbour within it
+  size: 512             # pixels a side
   max_steps: 30
+  held_back: 10         # training houses that leave `train`, and make the split `held_back`
+  instructions: true    # false is a control: every instruction is "Walk."
+collect:
+  games: 120            # played by the expert, spread over task types; null plays them all
+
+# Perception
 
 vlm:
-  name: auto            # SmolVLM (configs/auto.yaml) | a Hugging Face id or a folder | with `url`, the server's name for it
+  name: HuggingFaceTB/SmolVLM-500M-Instruct   # a Hugging Face id or a folder; with `url`, the server's name for it
   dtype: auto           # auto (the fastest here) | float32 | bfloat16 | 4bit (needs the `4bit` extra)
+  tiles: 1              # a side. With more, the VLM also sees the frame in parts, at 1 + tiles^2 times the cost
   url: null             # an OpenAI-compatible server, such as http://localhost:8000/v1
+  key_env: PRISM_API_KEY   # the environment variable that holds that server's key
 reasoner:
-  name: auto            # on the picture view a small model that was taught to ask, and elsewhere SmolLM2-360M
+  name: pretrained/reasoner   # a small model that was taught to ask about ALFWorld's goals
   dtype: auto
   url: null
+  key_env: PRISM_API_KEY
+served:
+  concurrency: 8        # requests in flight
+  timeout: 120.0        # seconds for one request
+  retries: 3
+  thinking: 4096        # further tokens for a model that spends all its own on thoughts
+describe:
+  prompt: Name every object shown.
+  tokens: 64
+  drop_repeats: true    # make it a list in which nothing is named twice
+  goal_prompt: "Your goal: {goal}. Name every object shown, and those that matter for the goal first."   # for goal_aware
+dqa:                    # its prompts, lengths and threshold go with the models: see configs/models.yaml
+  max_questions: 3      # any more are dropped
+  merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
+  landmarks: 0          # a view with no image keeps this many words of its description that the goal has too; 0 keeps all
+questions:              # in place of the reasoner's
+  file: null            # for oracle_questions and oracle_qa (docs/paper.md); null derives them from the task
+  fixed: ["Do you see a door?", "Do you see stairs?", "What kind of room is this?"]   # for fixed_questions
+
+# The policy and its training
+
 policy:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
   dtype: auto
   batch: 1              # prompts in one forward pass: 1 wastes no padding on a CPU; raise it on a GPU
+  checkpointing: false  # recompute activations in the backward pass: less memory, a third more time
   lora_rank: 8
+  lora_alpha: 16
+  lora_targets: [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
+  scoring: stems        # sum (equation 5) | stems (actions that begin alike are cut short) | initials (all are) |
+                        # relative (what LoRA adds to the sum, for each token; ppo.init=none takes this)
+  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"   # it may also have {tally}: how often each thing was done
   history: 2            # past transitions in the prompt
+  max_tokens: 384       # a longer prompt loses its oldest history, with a warning. The goal and the scene stay whole
+  failed: " (failed)"   # follows a past action that had no effect
+  view: ""              # how each view is written in {scene}, from its {name} and {scene}; "" names those of several
+  past: "Scene: {scene}\nAction: {action}\n"   # a step of {history}, when `memory` is off
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
-
-collect:
-  games: 120            # played by the expert, spread over task types; null plays them all
+  done: 4               # things done that the memory lists
+  travel: "go to "      # in the memory, an action that begins so leads to the place that it names,
+  minor: ["open ", "close "]   # and one that begins so is left out
+  back: "return to "    # travel to a place already visited is scored in these words; with "" the memory lists the places
 
 bc:
-  epochs: 1             # ALFWorld's is 2, in configs/envs.yaml. Raise it to go on with a finished run
+  epochs: 2             # raise it to go on with a finished run
   batch: 4              # steps in one update
   lr: 1.0e-3
+  schedule: one_cycle   # one_cycle | constant
+  max_grad_norm: 1.0
+  normalise: true       # cross-entropy over the candidates; false is equation 6 as written
+  repeats: 3            # times that the step after a take, put or the like is shown: few steps teach where to go next
+  last_repeats: 1       # and an episode's last step, whose action may be too rare ever to be the likeliest
+  transcripts: false    # steps whose prompts extend one another are read in one pass, and count as one in `batch`
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
+  round_games: 30
+  round_mistakes: 3     # in one game, before the expert takes over
+  round_lr: 1.0e-3
+  save_every: 20        # updates between checkpoints
 
-ppo:                    # ALFWorld has its own values for some of these, in configs/envs.yaml
-  init: bc              # bc (this run's) | none | an adapter folder
-  updates: 24           # raise it to go on with a finished run
+ppo:
+  init: bc              # bc (this run's) | none | an adapter's folder or hub id
+  updates: 48           # raise it to go on with a finished run
   episodes: 16          # whole games played for one update
   plays: 4              # of each task among them
+  max_steps: 16         # a game is cut off here, in training and validation; 0 leaves that to the environment
+  temperature: 0.5      # divides the scores, in the rollout and in the update alike
   advantage: state      # against what a step is measured: critic (the paper's, with GAE), or the mean of its task's
                         # plays, for the whole episode (episode), or for that and from each scene on (state)
-  gamma: 0.95
+  gamma: 0.9
   epochs: 1             # passes over a rollout
-  minibatch: 16         # samples in one gradient step
+  minibatch: 8          # samples in one gradient step
   lr: 2.0e-4
+  warmup: 2             # updates over which the learning rate rises
+  anneal: true          # lower it in a straight line to zero
   clip: 0.2
-  entropy_weight: 0.01
+  entropy_weight: 0.0
   kl_weight: 0.0        # of the exact KL from the starting policy
-  validation_games: 32  # held back from the training tasks (a quarter at most), and played greedily to choose the weights
-  validate_every: 8     # updates
+  target_kl: 0.3        # an update stops once it is this far from the policy that played
+  max_grad_norm: 0.5
+  certain: 0.95         # with no critic, a step whose action was likelier than this is skipped: it has almost no gradient
+  validation_games: 32  # played greedily, to see whether new weights beat the start
+  validate_every: 16    # updates; 0 judges the weights by their rollouts instead, as the paper does
+  keep: best            # best | last. With no validation games it is the last
+  gae_lambda: 0.95      # this and the rest are for advantage=critic
+  value_lr: 0.01
+  value_weight: 0.5
+  value_warmup: 1       # first updates, in which only the critic learns
+  value_moves_policy: false   # whether the critic's loss reaches the adapter
 
-presets:                # --preset NAME lays its file over all this
-  quick: null
-  photos: configs/photos.yaml
-  paper: configs/paper.yaml
+eval:
+  allow_mismatch: false # score an adapter under other settings than it was trained with, and record that
+
+# STREAM and QuEST (docs/stream.md). Only the scripts in eqa/ read these.
+
+coder:
+  name: pretrained/coder   # it was taught the API. Any other LLM is prompted with it
+  dtype: auto
+  url: null
+  key_env: PRISM_API_KEY
+stream:
+  tokens: 112
+  ground: true          # take each noun in a program for the type that it means: "refrigerator" for `fridge`
+  embedder: sentence-transformers/all-MiniLM-L6-v2   # for that, and to find the examples
+  # For a prompted coder
+  system: "You answer questions about a robot's past by writing one short Python function with this API.\n\n{api}"
+  prompt: "{question}"
+  repair_prompt: "This attempt failed ({error})\n{program}\nWrite a corrected one."
+  examples: 3           # the most similar ones; 12 or more is all of them, in a fixed order
+  repairs: 1            # further attempts after an error, no answer, or a program that ignores a named object
+  reuse: true           # ask about `thing1` in place of `mug`, so that one program serves every object
+sandbox:                # for one program
+  seconds: 5.0
+  megabytes: 256
+  output: 100000        # characters, printed or returned
+  looks: 20             # questions to the VLM
+quest:
+  steps: 120            # an explored trajectory has between a quarter of this and all of it; the paper has 1000
+  each: 3               # questions of each type about each trajectory
+  one_moment: false     # ask them all at one step, so that the text baselines read each history once
+baselines:
+  frames: 30            # in the history that `text` and `captions` read
+  video_frames: 9
+  text_prompt: "You are a household robot, and this is what you saw and did.\n{history}\n\n{question} Answer only with {form}."
+  video_prompt: "These are a robot's views in order, and the last is the present. {question} Answer with {form}."
+  tokens: 64
+eqa:
+  wording: question     # question (the templates) | practice or reworded (paraphrases, to tune on) | exam (to test on)
+  own_examples: true    # false hides from a prompted coder the example of each question's own type
+  sample: 0             # score only a seeded sample of this many questions; 0 is all

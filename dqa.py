@@ -5,6 +5,8 @@
     llm(chats, max_tokens) -> replies            a chat is a list of {"role", "content"}
     vlm(images, prompts, max_tokens) -> replies
 
+A reply that ran into `max_tokens` may say so, with an attribute `cut` that is true.
+
 A third is optional, and makes a small VLM's yes more trustworthy:
 
     odds(images, prompts) -> for each, the log-prob that the reply begins with yes less that of no, or None
@@ -12,8 +14,8 @@ A third is optional, and makes a small VLM's yes more trustworthy:
 A step has a `goal` (g) and `views`. A view has an `image` (o) and its `description` (d_i, equation 1), and
 gains `qa` (the questions Q, each with its answer) and a `scene` (d_f).
 
-    python dqa.py                                            described.jsonl -> scenes.jsonl
-    python dqa.py --input photo.jpg --goal "boil an egg"     prints the exchange
+    python dqa.py                                                          described.jsonl -> scenes.jsonl
+    python dqa.py --input photo.jpg --goal "boil an egg" --preset photos   prints the exchange
 """
 
 import json
@@ -22,6 +24,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,17 +51,29 @@ Odds = Callable[[list[Any], list[str]], Sequence[float | None]]
 Given = Callable[[Step], list[dict[str, str]]]
 
 YES_OR_NO = r"(?:do|does|is|are|can|has|have|was|were)\b"
-QUESTION = re.compile(  # in the paper's form, whose mark may be missing, or any other that opens a sentence
-    r"\bdo you see\b(?:(?!\bdo you see\b)[^?\n\"“”])*\??"
-    rf"|(?<![a-z,] )\b(?:{YES_OR_NO}|what|where|which|who|how)\b(?:[^?.\n\"“”]|\.\d){{1,200}}\?",
+MARKS = "?\uff1f\u061f"  # the question marks of Latin, Chinese and Arabic writing
+QUESTION = re.compile(  # in the paper's form, whose mark may be missing, or any other sentence that ends in a mark
+    rf"""\b(?i:do you see\b(?:(?!\bdo you see\b|"\s*(?:,\s*"|[}}\]]))[^{MARKS}\n])*)[{MARKS}]?"""
+    rf"|(?:(?!Do you see)[^{MARKS}.!。\uff01\n]|(?<!\w{{3}})\.|\.(?=\w)){{1,400}}[{MARKS}]"
+)
+LEAD_IN = re.compile(  # a label, a bullet or a number
+    rf"""^(?:(?!\W*(?:{YES_OR_NO}|wh|how\b)).*(?::\s+|\uff1a|":))?[^\w¿]*(?:question ?\d+\W*|\d+[.)]\s+)?""",
     re.IGNORECASE,
+)
+EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=\S)(.+?)(?<=\S)\1(?![\w*])")
+THOUGHTS = re.compile(
+    r"\A.*(?:</(?:seed:)?(?:think|thinking|thought|reasoning)>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
+    r"|<\|END_THINKING\|>|<channel\|>|<\|channel\|>final<\|message\|>|assistantfinal)\s*"
+    r"|(?:<(?:seed:)?(?:think|thinking|thought|reasoning)>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|START_THINKING\|>|<\|channel>|<\|channel\|>|<\|return\|>|<\|end\|>).*",
+    re.DOTALL,
 )
 NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """These defaults suit a capable LLM, zero-shot. Those for the small models are in configs/prompts.yaml."""
+    """These defaults suit a capable LLM, zero-shot. Those for the small models are in configs/models.yaml."""
 
     ask_system: str = (
         'Ask about each thing that the goal needs and the description lacks. Begin every question with "Do you see". '
@@ -187,7 +202,7 @@ def merge(views: list[View], llm: LLM, settings: Settings) -> None:
     for view, reply in zip(asked, replies, strict=True):
         scene = parse_scene(reply)
         view["scene"] = scene or view["description"]
-        view["dqa"]["merge"] = "ok" if scene else "malformed"
+        view["dqa"]["merge"] = "malformed" if not scene else "cut" if getattr(reply, "cut", False) else "ok"
 
 
 # Writing to the LLM, and reading its replies
@@ -230,38 +245,34 @@ def parse_questions(reply: str) -> tuple[list[str], str]:
         found = [match for match in found if match[0].lower().startswith("do you see")]
     questions = []
     for match in found:
-        is_cut_short = not match[0].endswith("?") and match.end() == len(text)
-        words = re.sub(r"(?i)^do you see[ ,.]*", "do you see ", match[0]).strip(" ,.?")
-        question = f"{words[0].upper()}{words[1:]}?"
-        has_subject = re.search(r"\w", words.removeprefix("do you see"))
+        is_marked = match[0][-1] in MARKS
+        words = LEAD_IN.sub("", match[0], count=1)
+        words = words if is_marked else words.rstrip(" ,.") + "?"
+        has_subject = re.search(r"\w", re.sub(r"(?i)^do you see", "", words))
+        is_cut_short = not is_marked and match.end() == len(text)
+        question = words[:1].upper() + words[1:]
         if has_subject and not is_cut_short and question not in questions:
             questions.append(question)
     if not questions:
         return [], "complete" if NOTHING_MISSING.search(text) else "malformed"
-
-    all_whole = len(questions) == len(found) and all(match[0].endswith("?") for match in found)
-    other_text = QUESTION.sub("", text).strip()
-    return questions, "ok" if all_whole and not other_text else "repaired"
+    return questions, "ok" if "".join(text.split()) == "".join("".join(questions).split()) else "repaired"
 
 
 def parse_scene(reply: str) -> str:
-    """The scene on one line, or "" if the LLM gave none or only repeated the questions."""
+    """The scene on one line, or "" if the LLM gave none, or questions in place of one. It may quote a question."""
     scene = " ".join(undressed(without_thoughts(reply)).split())
-    has_words = re.search(r"\w", scene)
-    return scene if has_words and not QUESTION.search(scene) else ""
+    asks = re.search(rf"""(?i)\bdo you see\b|[{MARKS}](?!["”'»])""", scene)
+    return scene if re.search(r"\w", scene) and not asks else ""
 
 
 def without_thoughts(reply: str) -> str:
     """A chat template may have opened the thoughts, and the token limit may have cut them short."""
-    _, _, after = reply.rpartition("</think>")
-    before, _, _ = after.partition("<think>")
-    return before
+    return THOUGHTS.sub("", reply)
 
 
 def undressed(text: str) -> str:
-    """Without Markdown's emphasis, or quotation marks around words within a sentence."""
-    text = re.sub(r"[*`]|(?<![^\W_])_+|_+(?![^\W_])", "", text)
-    return re.sub(r"(?<=\w )[\"“']([\w -]+)[\"”'](?!\w)", r"\1", text)
+    """Without Markdown's emphasis. Other stars and underscores stay."""
+    return EMPHASIS.sub(lambda match: undressed(match[2]), text)
 
 
 def thing_of(question: str) -> str:
@@ -274,13 +285,14 @@ def thing_of(question: str) -> str:
 
 def tally(steps: Iterable[Step]) -> dict[str, int]:
     """How many views went through DQA, and what came of them."""
-    counts = Counter(dict.fromkeys(("views", "questions", "nothing_missing", "repaired", "fell_back"), 0))
+    counts = Counter(dict.fromkeys(("views", "questions", "nothing_missing", "repaired", "fell_back", "cut"), 0))
     for view in (view for step in steps for view in step["views"] if "dqa" in view):
         state = view["dqa"]["questions"]
         counts["no_image" if state == "no_image" else "views"] += 1
         counts["questions"] += len(view["qa"])
         counts["nothing_missing"] += state == "complete"
         counts["repaired"] += state == "repaired"
+        counts["cut"] += view["dqa"].get("merge") == "cut"
         counts["fell_back"] += "malformed" in view["dqa"].values()
     return dict(counts)
 
@@ -299,38 +311,31 @@ class Perception:
         from core.models.frozen import Frozen
         from variants.oracles import read_questions
 
-        same_model = cfg.policy.only("name", "dtype") == cfg.reasoner.only("name", "dtype")
+        same_model = (cfg.policy.name, cfg.policy.dtype) == (cfg.reasoner.name, cfg.reasoner.dtype)
         self.llm = Frozen(cfg, "reasoner", policy if same_model else None)
         self.vlm = Frozen(cfg, "vlm")
+        self.cfg = cfg
         self.mode = cfg.perception
-        self.describing = cfg.describe
         self.asking = cfg.dqa.fill(Settings)
-        self.landmarks = cfg.dqa.landmarks
-        self.fixed = cfg.questions.fixed
-        self.table = read_questions(Path(cfg.questions.file).expanduser()) if cfg.questions.file else None
+        self.files = [Path(cfg.questions.file).expanduser()] if cfg.questions.file else []
+        self.table = read_questions(*self.files) if self.files else None
 
     def __call__(self, steps: Sequence[Step]) -> list[Step]:
         """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
-        from variants import landmarks
-
-        perceived = self.scenes(steps)
-        if self.landmarks and self.mode in ("raw", "dqa"):
-            return landmarks.cut(perceived, self.landmarks)
-        return perceived
-
-    def scenes(self, steps: Sequence[Step]) -> list[Step]:
         import perceive
         from core.errors import UserError
-        from variants.oracles import truth
+        from variants import landmarks, oracles
 
+        if self.mode == "dqa":
+            perceived = refine(self.describe(steps), self.llm, self.answer, self.asking, odds=self.odds)
+            return landmarks.cut(perceived, self.cfg.dqa.landmarks)
+        if self.mode == "raw":
+            perceived = perceive.with_scenes(self.describe(steps), lambda step, view: view["description"])
+            return landmarks.cut(perceived, self.cfg.dqa.landmarks)
         if self.mode == "blind":
             return perceive.with_scenes(steps, lambda step, view: "")
         if self.mode == "oracle":
-            return perceive.with_scenes(steps, lambda step, view: str(truth(step, "scene")))
-        if self.mode == "raw":
-            return perceive.with_scenes(self.describe(steps), lambda step, view: view["description"])
-        if self.mode == "dqa":
-            return refine(self.describe(steps), self.llm, self.answer, self.asking, odds=self.odds)
+            return perceive.with_scenes(steps, lambda step, view: str(oracles.truth(step, "scene")))
 
         # The other ablations
         if not all("image" in view for step in steps for view in step["views"]):
@@ -338,42 +343,36 @@ class Perception:
         if self.mode == "pixels":  # the policy looks for itself
             return perceive.with_scenes(steps, lambda step, view: "")
         if self.mode == "goal_aware":
-            how = self.describing
+            how = self.cfg.describe
             return perceive.goal_aware(steps, self.answer, how.goal_prompt, how.tokens, how.drop_repeats)
-        return refine(self.describe(steps), self.llm, self.answer, self.asking, self.given, self.odds)
+        given = partial(oracles.supplied, mode=self.mode, fixed=self.cfg.questions.fixed, table=self.table)
+        return refine(self.describe(steps), self.llm, self.answer, self.asking, given, self.odds)
 
     def describe(self, steps: Sequence[Step]) -> list[Step]:
         import perceive
 
-        how = self.describing
+        how = self.cfg.describe
         return perceive.describe(steps, self.answer, how.prompt, how.tokens, how.drop_repeats)
 
     def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
-        import perceive
-
-        return perceive.answer(self.vlm, frames, prompts, max_tokens)
+        return self.vlm(self._chats(frames, prompts), max_tokens)
 
     def odds(self, frames: list[Any], prompts: list[str]) -> list[float | None]:
-        import perceive
-
         if not hasattr(self.vlm, "odds"):  # a plain function of yours is read from its text
             return [None] * len(prompts)
-        return self.vlm.odds(perceive.chats_of(frames, prompts))
+        return self.vlm.odds(self._chats(frames, prompts))
 
-    def given(self, step: Step) -> list[dict[str, str]]:
-        """The questions of the modes that don't generate them."""
-        from variants.oracles import supplied
+    def _chats(self, frames: list[Any], prompts: list[str]) -> list[Any]:
+        import perceive
 
-        return supplied(step, self.mode, self.fixed, self.table)
+        return perceive.chats_of(frames, prompts)
 
-    def check(self, describing_only: bool = False) -> None:
-        """Name an unknown model before any work."""
+    def models(self) -> dict[str, Any]:
+        """By role, what a result records of each model that this mode asks about an image."""
         from core.runs.config import USES_LLM, USES_VLM
 
-        if self.mode in USES_VLM:
-            self.vlm.check()
-        if self.mode in USES_LLM and not describing_only:
-            self.llm.check()
+        roles = {"vlm": (self.vlm, USES_VLM), "reasoner": (self.llm, USES_LLM)}
+        return {role: model.about for role, (model, modes) in roles.items() if self.mode in modes}
 
     def cached(self) -> float:
         """The share of replies that came from the cache."""
@@ -381,11 +380,8 @@ class Perception:
         computed = self.vlm.computed + self.llm.computed
         return 1 - computed / asked if asked else 0.0
 
-    def report(self) -> None:
-        from core.runs.run import say
-
-        if used := [str(model) for model in (self.vlm, self.llm) if model.asked]:
-            say("; ".join(used))
+    def __str__(self) -> str:
+        return "; ".join(str(model) for model in (self.vlm, self.llm) if model.asked) or "No model was asked."
 
 
 def stage() -> Any:
@@ -395,27 +391,32 @@ def stage() -> Any:
     return Stage("dqa", settings=SCENES, outputs=("scenes.jsonl", "bc", "round*.jsonl", "ppo"))
 
 
-def main(run: Any = None, source: Any = None) -> None:
+def main(run: Any = None) -> None:
     import perceive
     from core.errors import UserError
-    from core.runs import records
-    from core.runs.run import Run, say
+    from core.runs import cli, records
+    from core.runs.console import say
 
-    run = run or Run(__doc__, "--input", "--goal")
+    run = run or cli.parse(__doc__, "--input", "--goal")
     if run.on_images and not run.args.goal:
         raise UserError('the questions come from a goal, and an image has none. Add --goal "TEXT".')
-    source = source or run.source("described.jsonl", "demos.jsonl")
-    target = run.folder / "scenes.jsonl"
-    total, pictures = perceive.begin(run, stage(), source, needs=["views.image", "goal"])
+    source = run.source("described.jsonl", "demos.jsonl")
+    run.follow(source.name)
+    run.resume(stage())
 
-    if not target.exists():
-        perception = Perception(run.cfg)
-        if pictures:
-            perception.check()
-        elif perception.mode == "dqa":
+    perception = Perception(run.cfg)
+    total, frames = perceive.survey(source, ["views.image", "goal"], run.args.goal)
+    models = perception.models() if frames else {}
+    perceive.begin(run, stage(), source, [*frames, *perception.files], models)
+
+    target = run.folder / "scenes.jsonl"
+    if target.exists():
+        say(f"{target} is complete, so this is its stored result.")
+    else:
+        if not frames and perception.mode == "dqa":
             say("These views are descriptions, with no image to ask, so DQA is off.")
         perceive.rewrite(run, source, target, total, perception)
-        perception.report()
+        say(str(perception))
 
     if run.on_images:
         for view in (view for step in records.read(target) for view in step["views"]):

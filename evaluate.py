@@ -15,17 +15,20 @@ from typing import Any
 
 import dqa
 from core.errors import UserError
-from core.runs import play, records, report, stats
-from core.runs.config import GAMES, POLICY, SCENES, Config
-from core.runs.run import Run, Stage, differences, fingerprint, progress, say
+from core.hashes import fingerprint
+from core.models import hub
+from core.runs import adapters, cli, inputs, play, records, report, shipped, stats
+from core.runs.config import GAMES, SCENES, Config, differences
+from core.runs.console import progress, say
+from core.runs.run import Run, Stage, left_by, stages
 from core.runs.shards import WORLD, Shards
-from make_env import make_env, make_envs
+from make_env import files_of, make_env, make_envs
 
 __all__ = ["choose_adapter", "load_policy", "main", "play_split", "random_agent", "show", "write"]
 
 STAGE = Stage(
     "evaluate",
-    settings=(*GAMES, *SCENES, *POLICY, "seed", "eval"),
+    settings=(*GAMES, *SCENES, "policy", "seed", "eval"),
     outputs=("metrics.json",),
     beside=("episodes.jsonl", "steps.jsonl", "report.html", "leaderboard.json"),
 )
@@ -69,7 +72,7 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
 
     if not (agent and decisions):
         return {}
-    agent.perception.report()
+    say(str(agent.perception))
     timing = {
         "seconds_per_step": round(seconds / decisions, 3),
         "batch": len(envs),
@@ -96,54 +99,85 @@ def load_policy(cfg: Config, adapter: Path | None) -> Any:
     from agent import Agent
     from policy import Prefixes
 
-    agent = Agent.load(cfg, adapter, trained=False)
+    agent = Agent.build(cfg, adapter, trained=False)
     agent.prefixes = Prefixes(cfg.batch)
     return agent
 
 
 def choose_adapter(run: Run) -> tuple[Path | None, dict[str, Any]]:
     """The adapter, whose settings the run takes over, and what metrics.json says about it."""
-    from core.runs import adapters
-
     if run.args.adapter == "none":
         return None, {"adapter": "none"}
-    adapter = Path(run.args.adapter or default_adapter(run)).expanduser()
+    adapter = hub.adapter_folder(run.args.adapter) if run.args.adapter else default_adapter(run)
+    card = adapters.card(adapter)
 
-    mismatch = run.adopt(adapters.card(adapter))
-    trained_in = records.read_json(adapter / adapters.CARD).get("env", run.cfg.env)
-    mismatch += differences({"env": Path(trained_in).name}, {"env": Path(run.cfg.env).name})
-    if mismatch and not run.cfg.eval.allow_mismatch:
+    mismatch = run.adopt(card["settings"])  # some follow from a server that the user named, and are only reported
+    asked_for = {key: value for key, value in card["settings"].items() if key in run.layers.given}
+    elsewhere = differences({"env": Path(card.get("env", run.cfg.env)).name}, {"env": Path(run.cfg.env).name})
+    refuse_mismatch(run.cfg, adapter, differences(asked_for, run.cfg.shaping(*asked_for)) + elsewhere)
+
+    about = {"adapter": str(adapter), "weights": fingerprint([adapters.weights_in(adapter)])}
+    if half_done := unfinished(adapter.parent):
+        return adapter, about | {"mismatch": mismatch + elsewhere, "unfinished": half_done}
+    return adapter, about | {"mismatch": mismatch + elsewhere}
+
+
+def refuse_mismatch(cfg: Config, adapter: Path, mismatch: list[str]) -> None:
+    if mismatch and not cfg.eval.allow_mismatch:
         raise UserError(
             f"{adapter} was trained otherwise: {'; '.join(mismatch)}. "
-            "Drop those settings, or add eval.allow_mismatch=true to score it anyway."
+            "Undo that, or add eval.allow_mismatch=true to score it anyway."
         )
-    about = {"adapter": str(adapter), "weights": fingerprint([adapters.weights_in(adapter)]), "mismatch": mismatch}
-    if half_done := unfinished(run, adapter.parent if run.args.adapter else run.home):
-        about["unfinished"] = half_done
-    return adapter, about
 
 
 def default_adapter(run: Run) -> Path:
-    """The run's latest, or else the shipped one that suits the settings."""
-    from core.runs import shipped
+    """The latest of the run that --out is or lies in, or else of runs/<env>. With no run, the shipped one."""
+    for folder in (run.folder, *run.folder.parents, run.home):
+        trained = {name: entry for name, entry in stages(folder).items() if name != STAGE.name}
+        is_meant = left_by(folder, "bc") or left_by(folder, "ppo") or (trained and folder != run.home)
+        if (folder / "ppo" / adapters.CARD).exists():
+            refuse_if_start_was_replaced(folder)
+            return folder / "ppo"
+        if (folder / "bc" / adapters.CARD).exists() or is_meant:
+            return folder / "bc"
+    begun_with = stages(run.folder).get(STAGE.name, {}).get("settings", {})
+    return shipped.agent(run.home.name, begun_with | run.layers.given) or run.home / "bc"
 
-    for folder in (run.home / "ppo", run.home / "bc"):
-        if folder.exists():
-            return folder
-    begun_with = run.recorded(run.folder)["stages"].get(STAGE.name, {}).get("settings", {})
-    return shipped.agent(run.home.name, begun_with | run.cfg.only(*run.given)) or run.home / "bc"
+
+def refuse_if_start_was_replaced(folder: Path) -> None:
+    settings = stages(folder).get("ppo", {}).get("settings", {})
+    weights = adapters.weights_in(folder / "bc")
+    if settings.get("ppo.init") == "bc" and weights.exists() and fingerprint([weights]) != settings["start"]:
+        raise UserError(f"{folder}/bc has been replaced since {folder}/ppo began from it. Choose one with --adapter.")
 
 
-def unfinished(run: Run, folder: Path) -> str:
+def unfinished(folder: Path) -> str:
     """Which trainer has stopped part of the way in this folder, if any."""
     if (folder / "bc_state.pt").exists():
         return f"train_bc.py has not finished in {folder}"
     if (folder / "ppo_state.pt").exists() and (folder / "ppo_log.jsonl").exists():
-        wanted = run.recorded(folder)["stages"].get("ppo", {}).get("settings", {}).get("ppo.updates", 0)
+        wanted = stages(folder).get("ppo", {}).get("settings", {}).get("ppo.updates", 0)
         rollouts = (folder / "ppo_log.jsonl").read_bytes().count(b"\n")
         if rollouts <= wanted:
             return f"train_ppo.py has made {rollouts} of its {wanted} updates in {folder}, and has not finished"
     return ""
+
+
+def models_of_policy(cfg: Config, env: Any, adapter: Path | None, about: dict[str, Any]) -> dict[str, Any]:
+    """Those that will play, which must be those that the adapter was trained with."""
+    from agent import models_of
+
+    models = models_of(cfg, adapter, play.has_images(env))
+    if adapter:
+        replaced = differences(inputs.revisions(adapters.card(adapter)["models"]), inputs.revisions(models))
+        refuse_mismatch(cfg, adapter, replaced)
+        about["mismatch"] += replaced
+    say(f"adapter: {about['adapter']}")
+    for line in about.get("mismatch", []):
+        say(f"mismatch: {line}")
+    if "unfinished" in about:
+        say(f"warning: {about['unfinished']}. Run it again to go on.")
+    return models
 
 
 def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], about: dict[str, Any]) -> None:
@@ -166,7 +200,7 @@ def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], abo
         had_no_image = "no_image" in counts and not counts["views"]
         metrics["perception"] = "raw" if had_no_image else run.cfg.perception
         metrics["dqa"] = counts
-    metrics |= run.provenance(STAGE.name)
+    metrics |= run.provenance(STAGE)
 
     report.write(out / "report.html", metrics, games(), getattr(env, "map", None))
     records.write_json(out / "metrics.json", metrics)
@@ -176,9 +210,8 @@ def show(out: Path) -> None:
     metrics = records.read_json(out / "metrics.json")
     for kind, row in (metrics["per_task"] | {"all": metrics}).items():
         say(f"{kind:>8} {stats.rate(row):48} {row['mean_steps']:5.1f} steps")
-    _, first_episode = next(records.objects(out / "episodes.jsonl"))
-    for name in first_episode.get("measures", ()):
-        say(f"{name:>20} {metrics[name]:.4f}")
+    for name, count in metrics.get("measured", {}).items():
+        say(f"{name:>20} {metrics[name]:.4f}" + f", over {count} episodes" * (count < metrics["episodes"]))
     if metrics["errors"]:
         others = stats.share(metrics["wins"] or 0, metrics["episodes"] - metrics["errors"])
         say(
@@ -189,7 +222,8 @@ def show(out: Path) -> None:
 
 
 def main(run: Run | None = None) -> None:
-    run = run or Run(__doc__, "--agent", "--adapter", "--split", "--limit", "--trajectories")
+    # Settings
+    run = run or cli.parse(__doc__, "--agent", "--adapter", "--split", "--limit", "--trajectories")
     args = run.args
     cfg = run.cfg
     file = Path(args.trajectories).expanduser() if args.trajectories else None
@@ -207,48 +241,39 @@ def main(run: Run | None = None) -> None:
     if not args.out:
         name = file.stem if file else adapter.resolve().name if adapter else kind.replace("policy", "untrained")
         run.folder = run.home / "eval" / f"{name}-{args.split or getattr(env, 'eval_split', 'test')}"
-    rules = cfg.only(*GAMES)
+    rules = cfg.shaping(*GAMES)
     run.resume(STAGE)
-    if cfg.only(*GAMES) != rules:  # a stored evaluation has brought its own
+    if cfg.shaping(*GAMES) != rules:  # a stored evaluation has brought its own
         env = make_env(cfg)
 
+    # Inputs
     split = args.split or getattr(env, "eval_split", "test")
     limit = args.limit or (None if args.split else getattr(env, "eval_limit", None))
     tasks = play.sample(env, split, limit, cfg.data_seed)
     say(f"evaluate: {len(tasks)} of the {play.source(env, split)}; split {split}")
     outcomes = env.score_file(file, tasks) if file else []
+    models = models_of_policy(cfg, env, adapter, about) if kind == "policy" else {}
 
+    scored = [file] if file else [adapters.weights_in(adapter)] if adapter else []
+    files = [*scored, *files_of(cfg, env, split, tasks), *dqa.Perception(cfg).files]
+    files += [adapter / "adapter_config.json"] if adapter else []
     what = {"agent": kind, "split": split, "limit": limit}
-    weights = fingerprint([file]) if file else about.get("weights")
-    run.begin(STAGE, **what, games=fingerprint(tasks), weights=weights)
+    run.begin(STAGE, files, models, **what, games=fingerprint(tasks), weights=fingerprint(scored) if scored else None)
     about |= what | {"games": play.source(env, split)}
 
+    # The games, and the outputs
     if file:
         games = [{"outcome": {"task_type": "all"} | outcome, "steps": []} for outcome in outcomes]
         write(run, env, lambda: iter(games), about | {"trajectories": str(file)})
+    elif (run.folder / "metrics.json").exists() and not (run.folder / "metrics.json.parts").exists():
+        say(f"{run.folder} is complete, so this is its stored result.")
     else:
-        announce(cfg, env, len(tasks), about)
-    if not (run.folder / "metrics.json").exists() or (run.folder / "metrics.json.parts").exists():
         agent = load_policy(cfg, adapter) if kind == "policy" else None
         shards = Shards(run.folder / "metrics.json", again=lambda game: "error" in game["outcome"])
         about |= play_split(run, env, tasks, agent, shards)
         shards.finish(lambda: write(run, env, shards.results, about))
     play.close([env])
     show(run.folder)
-
-
-def announce(cfg: Config, env: Any, games: int, about: dict[str, Any]) -> None:
-    """Say what will play."""
-    if about["agent"] != "policy":
-        return
-    from core.runs import estimate
-
-    say(f"adapter: {about['adapter']}")
-    for line in about.get("mismatch", []):
-        say(f"mismatch: {line}")
-    if "unfinished" in about:
-        say(f"warning: {about['unfinished']}. Run it again to go on.")
-    estimate.announce(cfg, perceived=play.has_images(env))
 
 
 if __name__ == "__main__":

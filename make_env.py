@@ -1,21 +1,31 @@
-"""The environment that `--env` names: ALFWorld, R2R, or a class in a file of your own."""
+"""The environment that `--env` names: ALFWorld, R2R, or a class in a file of your own. And the files that it reads."""
 
-import importlib.util
 import inspect
 import os
 import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from core.errors import UserError
-from core.runs.config import Config
+from core.runs import inputs, play
+from core.runs.config import ENVS, Config
+from variants.r2r_scored import Scored
+from worlds import house
 
-__all__ = ["make_env", "make_envs"]
+__all__ = ["files_of", "make_env", "make_envs"]
+
+SECONDS_TO_LOOK = 3
+_read_by: dict[Path, set[Path]] = defaultdict(set)  # an import reads its files only the first time
 
 
 def make_env(cfg: Config) -> Any:
     if cfg.env == "alfworld":
-        from alfworld_env import AlfWorld
+        from alfworld_env import AlfWorld  # which takes seconds to import
 
         return AlfWorld(seed=cfg.data_seed, **cfg.alfworld)
     if cfg.env == "r2r":
@@ -25,16 +35,12 @@ def make_env(cfg: Config) -> Any:
 
 def make_envs(cfg: Config, games: int, first: Any = None) -> list[Any]:
     """Enough to play a batch of `games` at once. `first` is one that is already made."""
-    envs = [first or make_env(cfg)]
-    while len(envs) < min(cfg.batch, games):
-        envs.append(make_env(cfg))
-    return envs
+    envs = [make_env(cfg) if first is None else first]
+    envs += [make_env(cfg) for _ in range(min(cfg.batch, games) - 1)]
+    return list({id(env): env for env in envs}.values())  # a factory may hand out one simulator again and again
 
 
 def r2r(cfg: Config) -> Any:
-    from variants.r2r_scored import Scored
-    from worlds import house
-
     data = cfg.r2r.data or os.environ.get("R2R_DATA")
     if data == "generated" or not data:
         data = house.folder()
@@ -44,17 +50,52 @@ def r2r(cfg: Config) -> Any:
 
 
 def from_file(given: str, arguments: dict[str, Any]) -> Any:
-    file, _, name = given.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    spec = importlib.util.spec_from_file_location(f"prism_env_{path.stem}", path) if path.is_file() else None
-    if not (spec and spec.loader):
+    path = _file_in(given)
+    name = given.rpartition(":")[2]
+    if not path.is_file():
         raise UserError(f"there is no environment '{given}'. Use --env alfworld, r2r or FILE.py:Class.")
     sys.path.append(str(path.parent))  # for its own imports
-    module = importlib.util.module_from_spec(spec)
-    sys.modules[spec.name] = module
-    spec.loader.exec_module(module)
-    try:
-        inspect.signature(getattr(module, name)).bind(**arguments)
-    except (AttributeError, TypeError) as error:
-        raise UserError(f"cannot make {given} ({error}). Check the class's name, and env_args.") from None
-    return getattr(module, name)(**arguments)
+    module = ModuleType(f"prism_env_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    with inputs.noting_files(_read_by[path]):
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))  # an import could use bytecode from before an edit
+        try:
+            inspect.signature(getattr(module, name)).bind(**arguments)
+        except (AttributeError, TypeError) as error:
+            raise UserError(f"cannot make {given} ({error}). Check the class's name, and env_args.") from None
+        return getattr(module, name)(**arguments)
+
+
+def files_of(cfg: Config, env: Any, split: str, tasks: Sequence[str]) -> list[Path]:
+    """The source and data on which the games depend.
+
+    An environment may list its data with `files(tasks)`. Otherwise a second one is watched while it begins the tasks.
+    """
+    listed = [Path(file) for file in env.files(tasks)] if hasattr(env, "files") else []
+    if cfg.env in ENVS:
+        return listed
+    read = _read_by[_file_in(cfg.env)]
+    if not hasattr(env, "files"):
+        other = make_env(cfg)
+        with inputs.noting_files(read):
+            _begin_some(other, split, tasks)
+        play.close([other] if other is not env else [])
+    named = [Path(value).expanduser() for value in cfg.env_args.values() if isinstance(value, str)]
+    return [*listed, *sorted(read), *filter(os.path.isfile, named)]
+
+
+def _begin_some(env: Any, split: str, tasks: Sequence[str]) -> None:
+    env.tasks(split)
+    guarded = play.Guarded(env, frames=None)
+    deadline = time.monotonic() + SECONDS_TO_LOOK
+    for task in tasks:
+        with suppress(Exception):  # the games themselves will report it
+            seen = guarded.observe(env.reset, task, before=None, looks=True)
+            guarded.observe(env.step, seen["candidates"][0], before=seen, looks=True)
+        if time.monotonic() > deadline:
+            break
+
+
+def _file_in(given: str) -> Path:
+    return Path(given.rpartition(":")[0]).expanduser().resolve()

@@ -13,16 +13,20 @@ from typing import Any
 
 from core import images
 from core.errors import UserError
+from core.hashes import fingerprint
+from core.models.chats import Chat
 from core.models.frozen import Frozen
-from core.runs import records
-from core.runs.config import SEEING, USES_VLM
-from core.runs.records import Chat, Step
-from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs import cli, records
+from core.runs.config import SEEING
+from core.runs.console import progress, say
+from core.runs.records import Step
+from core.runs.run import Run, Stage
 from core.runs.shards import WORLD, Shards
 
 __all__ = ["answer", "chats_of", "describe", "goal_aware", "main", "one_line", "with_scenes"]
 
 VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
+AROUND_AN_ITEM = re.compile(r"""^(?:[\s*•.:;!?"'`]|-(?!\d))*(\d+\.(?!\d))?|[\s*.:;!?"'`-]+$""")
 
 
 def describe(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_repeats: bool = False) -> list[Step]:
@@ -42,8 +46,8 @@ def describe(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_rep
 def one_line(text: str, drop_repeats: bool) -> str:
     """A small VLM often names one thing again and again, until it runs out of tokens."""
     if drop_repeats:
-        items = [re.sub(r"^\W*(\d+\.)?|\W+$", "", item).strip() for item in re.split(r"[,\n]", text)]
-        distinct = {item.lower(): item for item in items if item}
+        items = [AROUND_AN_ITEM.sub("", item).strip() for item in re.split(r"(?<!\d),|,(?!\d{3}\b)|\n", text)]
+        distinct = {item.lower(): item for item in items if re.search(r"\w", item)}
         text = ", ".join(distinct.values())
     return " ".join(text.split())
 
@@ -81,26 +85,25 @@ def chats_of(frames: list[Any], prompts: list[str]) -> list[Chat]:
 STAGE = Stage("perceive", SEEING, outputs=("described.jsonl", "scenes.jsonl", "bc", "round*.jsonl", "ppo"))
 
 
-def begin(run: Run, stage: Stage, source: Path, needs: Sequence[str]) -> tuple[int, int]:
-    """Read all of `source`, so that a bad line shows now and not after hours. Returns its steps and pictures."""
-    run.follow(source.name)
-    run.reads = source
-    run.resume(stage)
+def survey(source: Path, needs: Sequence[str], goal: str | None = None) -> tuple[int, list[Path]]:
+    """Read all of `source`, so that a bad line shows now and not after hours. Returns its length and its frames."""
     total = 0
-    pictures = 0
-    for step in records.read(source, needs, run.args.goal):
+    frames: dict[Path, None] = {}
+    for step in records.read(source, needs, goal):
         total += 1
-        for view in step["views"]:
-            if "image" in view:
-                images.check(view["image"])
-                pictures += 1
+        frames |= {Path(view["image"]): None for view in step["views"] if "image" in view}
     if not total:
         raise UserError(f"{source} has no steps. Give a JSONL file with one on each line.")
-    files = records.image_files(source) if run.on_images else [source]
-    if source.is_dir() and (others := sorted(file.name for file in {*source.glob("[!.]*")} - {*files})):
+    for frame in frames:
+        images.check(frame)
+    if source.is_dir() and (others := sorted({file.name for file in source.glob("[!.]*")} - {f.name for f in frames})):
         say(f"Left out, as not images: {', '.join(others[:5])}{f' and {len(others) - 5} more' * (len(others) > 5)}")
-    run.begin(stage, input=fingerprint(files), goal=run.args.goal)
-    return total, pictures
+    return total, list(frames)
+
+
+def begin(run: Run, stage: Stage, source: Path, files: list[Path], models: dict[str, Any]) -> None:
+    own = records.image_files(source) if run.on_images else [source]
+    run.begin(stage, [*own, *files], models, input=fingerprint(own), goal=run.args.goal)
 
 
 def rewrite(run: Run, source: Path, target: Path, total: int, work: Callable[[Sequence[Step]], list[Step]]) -> None:
@@ -115,19 +118,26 @@ def rewrite(run: Run, source: Path, target: Path, total: int, work: Callable[[Se
     shards.finish(lambda: records.write(target, shards.results()))
 
 
-def main(run: Run | None = None, source: Path | None = None) -> None:
-    run = run or Run(__doc__, "--input")
-    source = source or run.source("demos.jsonl")
+def main(run: Run | None = None) -> None:
+    run = run or cli.parse(__doc__, "--input")
+    source = run.source("demos.jsonl")
+    run.follow(source.name)
+    run.resume(STAGE)
+
+    model = Frozen(run.cfg, "vlm")
+    total, frames = survey(source, ["views.image"])
+    begin(run, STAGE, source, frames, {"vlm": model.about} if frames else {})
+
     target = run.folder / "described.jsonl"
-    total, pictures = begin(run, STAGE, source, needs=["views.image"])
-    if not target.exists():
-        model = Frozen(run.cfg, "vlm")
-        if pictures and run.cfg.perception in USES_VLM:
-            model.check()
-        settings = run.cfg.describe.only("prompt", "tokens", "drop_repeats")
-        rewrite(run, source, target, total, partial(describe, vlm=partial(answer, model), **settings))
-        if model.asked:
-            say(str(model))
+    if target.exists():
+        say(f"{target} is complete, so this is its stored result.")
+    else:
+        how = run.cfg.describe
+        vlm = partial(answer, model)
+        rewrite(
+            run, source, target, total, lambda steps: describe(steps, vlm, how.prompt, how.tokens, how.drop_repeats)
+        )
+        say(str(model))
     if run.on_images:
         for step in records.read(target):
             for view in step["views"]:

@@ -7,21 +7,23 @@ ours, and works with any causal LM of transformers:
 """
 
 import itertools
+import json
 import os
 import warnings
 import weakref
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 import peft
 import torch
+import transformers
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import DynamicCache
 
 __all__ = [
     "Choice",
@@ -253,7 +255,9 @@ def add_lora(
 
 def load_lora(model: Any, folder: str | Path, trainable: bool = True) -> Any:
     """`model` with the adapter that `save_pretrained` wrote in `folder`."""
-    return peft.PeftModel.from_pretrained(model, folder, is_trainable=trainable).eval()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Found missing adapter keys")  # peft would go on without them
+        return peft.PeftModel.from_pretrained(model, folder, is_trainable=trainable).eval()
 
 
 def lora_parameters(model: Any) -> list[Tensor]:
@@ -285,34 +289,39 @@ class Prompt:
     template: str = "Goal: {goal}\n{history}Scene: {scene}\nAction:"  # it may also have {tally}
     history: int = 5  # past steps that are shown
     memory: bool = False  # not in the paper: list places visited and things done, in place of those steps' scenes
-    max_tokens: int = 1024  # a longer prompt loses its oldest history, then the end of its scene
+    max_tokens: int = 1024  # a longer prompt loses its oldest history. The goal and the scene stay whole
     done: int = 4  # things done that the memory lists
     travel: str = "go to "  # the environment's words: an action that begins so leads to the place that it names,
     minor: Sequence[str] = ("open ", "close ")  # and one that begins so is not worth remembering
     back: str = ""  # not in the paper: words for `travel` to a place already visited, in place of listing those
     past: str = "Scene: {scene}\nAction: {action}\n"  # a past step, when there is no `memory`
     view: str = ""  # how each view is written, from its {name} and {scene}; by default, as `scene_of` does
+    failed: str = " (failed)"  # not in the paper: it follows a past action that had no effect
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         lines = self.remembered(past) if self.memory else []
         for old in past[max(0, len(past) - self.history) :]:
-            action = old["action"] if old.get("worked", True) else f"{old['action']} (failed)"
+            action = old["action"] if old.get("worked", True) else old["action"] + self.failed
             if self.memory:
                 lines.append(f"Action: {action}\n")
             else:
                 lines.append(self.past.format(scene=self.scene(old), action=action))
 
-        scene = self.scene(step)
-        tally = self.tally(past)
+        slots = {"goal": step["goal"], "scene": self.scene(step), "tally": self.tally(past)}
         while True:
-            text = self.template.format(goal=step["goal"], history="".join(lines), scene=scene, tally=tally)
-            fits = len(tokenizer(text)["input_ids"]) <= self.max_tokens
-            if fits or not (lines or scene):
+            text = self.filled(tokenizer, history="".join(lines), **slots)
+            if not lines or len(tokenizer(text)["input_ids"]) <= self.max_tokens:
                 return text
-            if lines:
-                lines.pop(0)
-            else:
-                scene = scene[: len(scene) * 9 // 10]
+            warnings.warn(f"prompts over max_tokens={self.max_tokens} lose their oldest history", stacklevel=1)
+            lines.pop(0)
+
+    def filled(self, tokenizer: Any, **slots: str) -> str:
+        """A control token in a slot is broken by a zero-width space, unless the goal is the whole prompt: a chat."""
+        for token in tokenizer.added_tokens_decoder.values() if self.template != "{goal}" else ():
+            if token.special:
+                broken = f"{token.content[0]}\u200b{token.content[1:]}"
+                slots = {name: text.replace(token.content, broken) for name, text in slots.items()}
+        return self.template.format(**slots)
 
     def scene(self, step: Step) -> str:
         if not self.view:
@@ -416,6 +425,44 @@ class Policy:
         self.prefixes: Prefixes | None = None  # only for as long as the weights stand still
         self._frozen: dict[Choice, Tensor] = {}
 
+    def save(self, folder: str | Path, **card: Any) -> None:
+        """A standard peft adapter, and a prism.json with what peft leaves out: the scoring and the prompt."""
+        if not isinstance(self.model, peft.PeftModel):
+            raise ValueError("this model has no adapter of its own to save. Train one: see add_lora")
+        had_readme = Path(folder, "README.md").exists()
+        self.model.save_pretrained(str(folder), save_embedding_layers=getattr(self.model, "carries_embeddings", False))
+        if not had_readme:
+            Path(folder, "README.md").unlink(missing_ok=True)  # peft's blank form
+
+        own = {
+            "name": self.model.active_peft_config.base_model_name_or_path,
+            "scoring": self.scoring,
+            **asdict(self.prompt),
+        }
+        own["prompt"] = own.pop("template")
+        own["dtype"] = "bfloat16" if self.model.dtype == torch.bfloat16 else "float32"
+        card = {"format": 1, "settings": {f"policy.{key}": value for key, value in own.items()}} | card
+        Path(folder, "prism.json").write_text(json.dumps(card, indent=2) + "\n")
+
+    @staticmethod
+    def load(folder: str | Path, device: str = "cpu") -> "Policy":
+        """What `save` or a trainer wrote in `folder`, or under that hub id. It can be trained further."""
+        if not Path(folder).is_dir():
+            folder = huggingface_hub.snapshot_download(str(folder), allow_patterns=["adapter_*", "prism.json"])
+        settings = json.loads(Path(folder, "prism.json").read_bytes())["settings"]
+        own = {key.removeprefix("policy."): value for key, value in settings.items() if key.startswith("policy.")}
+        prompt = Prompt(own["prompt"], **{key: own[key] for key in asdict(Prompt()) if key in own})
+
+        revision = peft.PeftConfig.from_pretrained(str(folder)).revision
+        dtype = "bfloat16" if own["dtype"] == "bfloat16" else "float32"
+        options = {"revision": revision, "dtype": dtype, "device_map": device, "output_loading_info": True}
+        models: Any = transformers.AutoModelForCausalLM
+        model, report = models.from_pretrained(own["name"], **options)
+        if report["missing_keys"]:
+            raise ValueError(f"{own['name']} lacks some of its weights, such as {min(report['missing_keys'])}")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(own["name"], revision=revision)
+        return Policy(load_lora(model, folder), tokenizer, prompt, own.get("scoring", "sum"))
+
     def perceive(self, steps: Sequence[Step]) -> list[Step]:
         """Give each view its `scene`. Here views are text already; PRISM's agent runs equations 1 to 4 instead."""
         return [
@@ -494,7 +541,7 @@ class Prefixes:
 
     def recall(self, trunks: list[Tokens]) -> tuple[list[int], Any]:
         """How many tokens of each trunk are known, and a cache with a row of those for each, padded on the right."""
-        cache = DynamicCache()
+        cache = transformers.DynamicCache()
         if not self.kept:
             return [0] * len(trunks), cache
         known = []
@@ -571,5 +618,5 @@ def _heeds_masks_and_positions(model: Any) -> bool:
     leak = (branch - other_sibling).abs().max()  # a masked token must change nothing: convolutions and recurrence fail
     shift = (branch - moved).abs().max()  # positions must matter: ALiBi fails
     drift = (causal - plain).abs().max()  # an explicit causal mask must be the model's own behaviour
-    noise = min(16 * torch.finfo(model.dtype).eps, 0.03) * plain.abs().max()
-    return bool(leak < shift / 100 and drift <= 4 * noise)
+    rounding = min(max(64 * torch.finfo(model.dtype).eps, 1e-3), 0.12)  # a mask may choose another attention kernel
+    return bool(leak < shift / 100 and drift <= rounding * plain.abs().max())

@@ -1,7 +1,7 @@
 """Room-to-Room navigation (Anderson et al., 2018) with no simulator: the graphs, four actions and the metrics.
 
 Views are projected from Matterport's skyboxes, or read from NavGPT's captions. This file needs only
-NumPy and Pillow, and works when copied alone:
+NumPy, Pillow and networkx, and works when copied alone:
 
     env = R2R("data/r2r")
     seen = env.reset(env.tasks("val_unseen")[0])
@@ -18,6 +18,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import networkx
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -104,20 +105,10 @@ class Graph:
             raise DataError(f"{file} is not a connectivity graph. Get it from Matterport3DSimulator.") from None
         self.places = {name: pose[:3, 3].tolist() for name, pose in self.poses.items()}  # x, y, z, with z up
         self.index = {name: i for i, name in enumerate(self.poses)}
-        self.metres = self._shortest_walks()
-
-    def _shortest_walks(self) -> np.ndarray:
-        """By Floyd and Warshall's algorithm."""
-        count = len(self.poses)
-        metres = np.full((count, count), np.inf)  # [from, to]
-        np.fill_diagonal(metres, 0)
+        edges = networkx.empty_graph(self.poses, networkx.DiGraph)
         for a, others in self.neighbours.items():
-            for b in others:
-                metres[self.index[a], self.index[b]] = math.dist(self.places[a], self.places[b])
-        for k in range(count):
-            through_k = metres[:, k, None] + metres[k]  # [from, 1] + [to]
-            metres = np.minimum(metres, through_k)
-        return metres
+            edges.add_weighted_edges_from((a, b, math.dist(self.places[a], self.places[b])) for b in others)
+        self.metres = networkx.floyd_warshall_numpy(edges)  # [from, to]
 
     def distance(self, a: str, b: str) -> float:
         return float(self.metres[self.index[a], self.index[b]])

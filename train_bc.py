@@ -19,17 +19,16 @@ Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
 
 import math
 import random
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-if __name__ == "__main__":
-    from core.runs.run import Run
+if __name__ == "__main__":  # --help and a mistyped setting are answered before torch loads
+    from core.runs.cli import parse
 
-    Run(__doc__, "--input")  # --help and a mistyped setting are answered before torch loads
+    RUN = parse(__doc__, "--input")
 
 import torch
 import torch.distributed as dist
@@ -99,7 +98,7 @@ def train_on(
 
         grad_norm = torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm).item()
         if not math.isfinite(grad_norm):
-            raise FloatingPointError("the loss is no longer finite")
+            raise FloatingPointError("the loss is no longer finite. Start afresh with a lower lr")
         optimizer.step()
         optimizer.zero_grad()
 
@@ -179,43 +178,54 @@ NEEDS = ("goal", "views.scene", "action", "candidates")
 
 def main(run: Any = None) -> None:
     import collect
-    from agent import Agent
+    from agent import Agent, models_of
     from core.errors import UserError
-    from core.models import packed
-    from core.runs import adapters, play, records, shards
+    from core.hashes import fingerprint
+    from core.runs import adapters, cli, config, play, records, shards
     from core.runs.checkpoints import Checkpoint
-    from core.runs.config import GAMES, POLICY, SCENES
-    from core.runs.run import Run, Stage, fingerprint, say
-    from make_env import make_envs
+    from core.runs.console import say
+    from core.runs.run import Stage, stages
+    from make_env import files_of, make_envs
 
-    run = run or Run(__doc__, "--input")
+    # Settings
+    run = run or cli.parse(__doc__, "--input")
     cfg = run.cfg
     target = run.folder / "bc"
     saved_state = run.folder / "bc_state.pt"
-    outputs = ("bc", "round*.jsonl", "ppo")
-    stage = Stage("bc", settings=(*POLICY, "seed", "bc"), outputs=outputs, beside=("bc_log.jsonl", "bc_state.pt"))
-    if target.exists() and not saved_state.exists() and not (run.folder / "ppo").exists():
-        stage = replace(stage, grows="bc.epochs")
+    may_grow = target.exists() and not saved_state.exists() and not (run.folder / "ppo").exists()
+    stage = Stage(
+        "bc",
+        settings=("policy", "seed", "bc"),
+        outputs=("bc", "round*.jsonl", "ppo"),
+        grows="bc.epochs" if may_grow else "",
+        beside=("bc_log.jsonl", "bc_state.pt"),
+    )
     run.follow("scenes.jsonl")
     run.resume(stage)
-    make_scenes(run)
 
+    # Inputs
+    make_scenes(run)
     source = run.source("scenes.jsonl")
-    rounds_use = cfg.only(*GAMES, *SCENES, "collect") if cfg.bc.rounds else {}
-    run.begin(stage, input=fingerprint([source]), **rounds_use)
-    epochs_done = 0
-    if target.exists():
-        first_asked = run.recorded(run.folder)["stages"]["bc"].get("grown_from", cfg.bc.epochs)
-        epochs_done = records.read_json(target / adapters.CARD).get("epochs", first_asked)
+    steps = records.in_order(records.read(source, NEEDS), source)
+    say(f"train_bc: on the {len(steps)} steps of {source}")
+    files = [source, *records.frames_of(steps if cfg.perception == "pixels" else [])]
+    envs = make_envs(cfg, cfg.bc.round_games) if cfg.bc.rounds else []
+    if envs:
+        stage = replace(stage, settings=(*stage.settings, *config.GAMES, *config.SCENES, "collect"))
+        files += files_of(cfg, envs[0], "train", play.sample(envs[0], "train", None, cfg.data_seed))
+    start = target if target.exists() else None
+    run.begin(stage, files, models_of(cfg, start, bool(envs) and play.has_images(envs[0])), input=fingerprint([source]))
+
+    first_asked = stages(run.folder)["bc"].get("grown_from", cfg.bc.epochs)
+    epochs_done = adapters.card(start).get("epochs", first_asked) if start else 0
     if epochs_done >= cfg.bc.epochs:
         saved_state.unlink(missing_ok=True)
         say(f"{target} is complete. Raise bc.epochs to go on.")
         return
 
-    agent = Agent.load(cfg, target if epochs_done else None, trained=True)
-    packed.fuse_lora(agent.model)
+    # The method
+    agent = Agent.build(cfg, start, trained=True)
     settings = cfg.bc.fill(Settings, seed=cfg.seed)
-    steps = records.in_order(records.read(source, NEEDS), source)
     if unlabelled := sum(step.get("expert", "") is None for step in steps):
         say(
             f'warning: {unlabelled} of the {len(steps)} steps have "expert": null, so they are only history. '
@@ -242,13 +252,10 @@ def main(run: Any = None) -> None:
             return
         done = checkpoint.counters.get("update", 0) if round_ == reached else 0
         last = settings.epochs * math.ceil(len(course) / settings.batch)
-        try:
-            for figures in train_on(agent, epochs, settings, optimizer, done):
-                checkpoint.log(round=round_, **figures | {"epoch": epochs_done + figures["epoch"]})
-                if figures["update"] % cfg.bc.save_every == 0 or figures["update"] == last:
-                    checkpoint.save(round=round_, update=figures["update"])
-        except FloatingPointError as error:
-            raise UserError(f"{error}; nothing was saved since. Start afresh with a lower lr.") from None
+        for figures in train_on(agent, epochs, settings, optimizer, done):
+            checkpoint.log(round=round_, **figures | {"epoch": epochs_done + figures["epoch"]})
+            if figures["update"] % cfg.bc.save_every == 0 or figures["update"] == last:
+                checkpoint.save(round=round_, update=figures["update"])
 
     rounds = range(1, cfg.bc.rounds + 1)
     if epochs_done:  # a finished run goes on with a new cycle, over all that it was taught
@@ -257,67 +264,47 @@ def main(run: Any = None) -> None:
         run_round(0, data, replace(settings, epochs=settings.epochs - epochs_done))
     else:
         run_round(0, data, settings)
-        envs = make_envs(cfg, cfg.bc.round_games) if rounds else []
         for round_ in rounds:  # DAgger: the expert labels states that the policy reaches
             new = corrections_in(collect.corrections(run, agent, envs, round_))
             replayed = rng.sample(data, min(len(new), len(data)))
             run_round(round_, new + replayed, replace(settings, epochs=1, lr=cfg.bc.round_lr))
             data += new
-        play.close(envs)
 
+    # Outputs
+    play.close(envs)
     if shards.RANK == 0:
-        adapters.save(agent.model, target, cfg, stage="bc", examples=sum(map(len, data)), epochs=settings.epochs)
+        facts = {"examples": sum(map(len, data)), "epochs": settings.epochs, "models": run.models}
+        adapters.save(agent, target, stage="bc", **facts)
         saved_state.unlink(missing_ok=True)
     say(f"The adapter is in {target}")
 
 
 def make_scenes(run: Any) -> None:
-    """Say what it will train on, and run the earlier stages whose files are missing."""
-    import collect
-    import dqa
-    from core.runs import estimate, play, records, shipped
-    from core.runs.run import say
-    from make_env import make_env
-
-    cfg = run.cfg
-    if collect in earlier_stages(run):
-        shipped.lend_scenes(run, dqa.stage())
-    missing = earlier_stages(run)
-    if collect in missing:
-        env = make_env(cfg)
-        games = len(play.sample(env, "train", cfg.collect.games, cfg.data_seed))
-        has_images = play.has_images(env)
-        say(f"train_bc: on {games} of the {play.source(env, 'train')}")
-    else:
-        source = run.source("scenes.jsonl", "described.jsonl", "demos.jsonl")
-        pictured = Counter("image" in step["views"][0] for step in records.read(source, () if missing else NEEDS))
-        has_images = pictured[True] > 0
-        say(f"train_bc: on the {pictured.total()} steps of {source}")
-
-    estimate.announce(cfg, perceived=has_images and bool(missing or cfg.bc.rounds))
-    if missing:
-        say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{stage.__name__}.py' for stage in missing)}")
-    for stage in missing:
-        stage.main(run)
-
-
-def earlier_stages(run: Any) -> list[Any]:
-    """The scripts that must run to make scenes.jsonl: all that follow the last file there is."""
+    """Run the earlier stages that follow the last file there is. With no GPU, the shipped scenes may stand in."""
     import collect
     import dqa
     import perceive
-    from core.runs.config import DESCRIBES
+    from core.models import devices, hub
+    from core.runs import config, shipped
+    from core.runs.console import say
 
-    stages: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
-    if run.cfg.perception not in DESCRIBES:
-        del stages["described.jsonl"]
+    cfg = run.cfg
+    scripts: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
+    if cfg.perception not in config.DESCRIBES:
+        del scripts["described.jsonl"]
     missing: list[Any] = []
-    for name, stage in stages.items():
-        missing.append(stage)
-        if run.input or (run.folder / name).exists():
-            missing = []
-    return missing
+    for name, script in scripts.items():
+        missing = [] if run.input or (run.folder / name).exists() else [*missing, script]
+    if not missing:
+        return
+
+    hub.revision(cfg.policy.name)  # a mistyped name shows now, and not after hours
+    if collect in missing and devices.pick_device(cfg.device).type == "cpu" and shipped.lend_scenes(run, dqa.stage()):
+        return
+    say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{script.__name__}.py' for script in missing)}")
+    for script in missing:
+        script.main(run)
 
 
 if __name__ == "__main__":
-    main()
+    main(RUN)

@@ -11,22 +11,24 @@ An environment has `tasks("train")`, a list of ids, and `reset(task)` and `step(
     {"goal": text, "views": [{"description": text}], "candidates": [text, ...], "reward": 0.0, "won": False}
 and set "lost" or "timed_out" when a game ends otherwise.
 
-The paper's PPO is `advantage="critic", plays=1`, as in configs/paper.yaml. The defaults depart from it:
+The paper's PPO is `advantage="critic", plays=1`: the loop, the rollout, GAE and the update, in that order. The defaults
+add to it, under "Beyond the paper":
 1. A task is played several times, and a step's advantage comes from comparing those plays, with no critic.
 2. Steps that would give almost no gradient are skipped.
-3. The learning rate warms up, and the policy may be held near its start by a KL penalty.
-4. Held-back tasks are played greedily at intervals. The weights that win most are kept, even if they are the start's.
-5. A new adapter has relative scores (see `policy.Policy`), so that it explores.
-6. The scores may be divided by a temperature, so that a hesitant BC policy wins often enough to learn from.
+3. New weights replace the start only if they beat it on the same games, by more than luck would.
+4. The learning rate warms up, and the policy may be held near its start by a KL penalty.
+A new adapter has relative scores (see `policy.Policy`), so that it explores, and the scores may be divided by a
+temperature, so that a hesitant BC policy wins often enough to learn from.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter
 """
 
+import copy
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -35,10 +37,10 @@ from statistics import fmean, pstdev, pvariance
 from tempfile import TemporaryDirectory
 from typing import Any
 
-if __name__ == "__main__":
-    from core.runs.run import Run
+if __name__ == "__main__":  # --help and a mistyped setting are answered before torch loads
+    from core.runs.cli import parse
 
-    Run(__doc__)  # --help and a mistyped setting are answered before torch loads
+    RUN = parse(__doc__)
 
 import torch
 from torch import Tensor
@@ -61,7 +63,7 @@ class Settings:
     temperature: float = 1.0  # divides the scores, in the rollout and in the update alike
     seed: int = 0
 
-    advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `estimate_advantages`
+    advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `compare_plays`
     gamma: float = 0.95
     gae_lambda: float = 0.95
 
@@ -83,7 +85,7 @@ class Settings:
     value_moves_policy: bool = False  # whether the critic's loss reaches the adapter
 
     validation_games: int = 32  # training tasks that are held back, a quarter at most
-    validate_every: int = 8  # updates; 0 judges the weights by their rollouts instead, which is mostly luck
+    validate_every: int = 8  # updates; 0 judges the weights by their rollouts instead, as the paper does
     keep: str = "best"  # best | last. With nothing to judge by, it is the last
 
     def __post_init__(self) -> None:
@@ -115,11 +117,23 @@ class Game:
     last_value: float = 0.0  # of the last state after a time-out; a win or a loss has no future
 
     @property
+    def won(self) -> bool:
+        return bool(self.seen["won"])
+
+    @property
+    def crashed(self) -> bool:
+        """The script ends a game so if its environment raises. That is no reward, good or bad."""
+        return "crash" in self.seen
+
+    @property
     def ended(self) -> bool:
         """For good, and not merely for lack of time."""
-        if self.seen["won"] or self.seen.get("lost"):
+        if self.won or self.seen.get("lost"):
             return True
         return not self.seen["candidates"] and not self.seen.get("timed_out")
+
+    def earned(self, gamma: float = 1.0) -> float:
+        return sum(gamma**t * step["reward"] for t, step in enumerate(self.steps))
 
 
 @dataclass
@@ -145,6 +159,8 @@ class TrainState:
         self.optimizer = torch.optim.AdamW([{"params": lora}, head], lr=settings.lr, eps=1e-5, weight_decay=0)
         self.start = [parameter.detach().clone() for parameter in lora]
         self.update = 0
+        self.spread = 0.0  # the most by which two games of a rollout have differed in reward
+        self.start_games: list[Game] = []  # of validation
         self.best: list[Tensor] = []
         self.best_update = 0
         self.best_score: list[float] = []
@@ -154,44 +170,36 @@ class TrainState:
 
 
 def train(
-    actor: Policy,
-    envs: Sequence[Any],
-    settings: Settings | None = None,
-    state: TrainState | None = None,
-    reweigh: Callable[[list[Sample]], list[Sample]] | None = None,
+    actor: Policy, envs: Sequence[Any], settings: Settings | None = None, state: TrainState | None = None
 ) -> Iterator[Report]:
     """Trains `actor` in place, as it is iterated. When it ends, the actor has the weights that are kept."""
+    if len({id(env) for env in envs}) < len(envs):
+        raise ValueError("each environment plays one game at a time. Make several: [MyEnv() for _ in range(8)]")
     settings = settings or Settings()
     state = state or TrainState(actor.model, settings)
-    reweigh = reweigh or standardised
     tasks, held_back = split_tasks(envs[0].tasks("train"), settings)
-    keeps_best = settings.keep == "best" and (held_back or not settings.validate_every)
 
     for update in range(state.update, settings.updates + 1):  # the last round only measures the final weights
-        torch.manual_seed(settings.seed * 1_000_003 + update)  # so that a resumed run repeats an unbroken one
-        is_last = update == settings.updates
+        # A generator of its own, which no environment can reseed. A resumed run then repeats an unbroken one.
+        rng = torch.Generator().manual_seed(settings.seed * 1_000_003 + update)
 
-        # Play, with each task several times in a row.
+        # Play, with each task `plays` times in a row.
         turns = range(update * settings.episodes, (update + 1) * settings.episodes)
         chosen = [tasks[turn // settings.plays % len(tasks)] for turn in turns]
-        games = play(actor, state.critic, envs, chosen, settings)
+        games = play(actor, state.critic, envs, chosen, settings, rng=rng)
 
-        # Validate these weights, and keep them if they are the best so far.
-        validation = []
-        if held_back and (is_last or update % settings.validate_every == 0):
-            validation = play(actor, state.critic, envs, held_back, settings, greedy=True)
-        evidence = validation if settings.validate_every else games
-        score = merit(evidence, settings.gamma) if evidence else []
-        if score > state.best_score or not keeps_best:  # lists compare item by item, and [] loses to any other
+        # Keep these weights if they are the best so far.
+        is_best, validation = assess(actor, state, envs, games, tasks, held_back, settings)
+        if is_best:
             state.best = [parameter.detach().clone() for parameter in policy.lora_parameters(actor.model)]
             state.best_update = update
-            state.best_score = score
 
         # Learn from the rollout.
         figures = {}
-        if not is_last:
-            estimate_advantages(games, settings)
-            figures = learn(actor, state, games, settings, reweigh)
+        if update < settings.updates:
+            whole = [game for game in games if not game.crashed]
+            estimate_advantages(whole, settings, reward_unit(whole, state))
+            figures = learn(actor, state, whole, settings, rng)
 
         state.update = update + 1
         validation_rate = success_rate(validation) if validation else None
@@ -201,23 +209,8 @@ def train(
         parameter.data.copy_(best)
 
 
-def split_tasks(tasks: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
-    """Those to train on, in this seed's order, and those to validate on, which are the same for every seed."""
-    count = min(settings.validation_games, len(tasks) // 4) if settings.validate_every else 0
-    held_back = random.Random("validation").sample(list(tasks), count)
-    training = [task for task in tasks if task not in held_back]
-    random.Random(settings.seed).shuffle(training)
-    return training, held_back
-
-
 def success_rate(games: list[Game]) -> float:
-    return fmean(bool(game.seen["won"]) for game in games)
-
-
-def merit(games: list[Game], gamma: float) -> list[float]:
-    """More wins are better, and then a higher discounted return, which is to say quicker wins."""
-    returns = [sum(gamma**t * step["reward"] for t, step in enumerate(game.steps)) for game in games]
-    return [success_rate(games), fmean(returns)]
+    return fmean(game.won for game in games)
 
 
 # The rollout
@@ -231,6 +224,7 @@ def play(
     tasks: Sequence[str],
     settings: Settings,
     greedy: bool = False,
+    rng: torch.Generator | None = None,
 ) -> list[Game]:
     """Plays each task once, as many at a time as there are `envs`."""
     scored: dict[Choice, tuple[Tensor, float]] = {}  # the weights stand still, so a choice is scored only once
@@ -253,7 +247,7 @@ def play(
             waiting = waiting[len(starting) :]
             first_sights = each(lambda env, task: env.reset(task), idle, [task for task, _ in starting])
             for (task, env), seen in zip(starting, first_sights, strict=True):
-                games.append(Game(task, env, seen))
+                games.append(Game(task, env, kept(seen)))
                 if not games[-1].ended:
                     live.append(games[-1])
 
@@ -262,7 +256,7 @@ def play(
             actions = []
             for game, (choice, logprobs, value) in zip(live, judge(actor, critic, live, scored), strict=True):
                 logprobs = (logprobs / settings.temperature).log_softmax(0)
-                taken = int(logprobs.argmax() if greedy else Categorical(logits=logprobs).sample())
+                taken = int(logprobs.argmax() if greedy else torch.multinomial(logprobs.softmax(0), 1, generator=rng))
                 game.samples.append(Sample(choice, taken, logprobs[taken].item(), value, logprobs=logprobs))
                 actions.append(choice.candidates[taken])
 
@@ -271,7 +265,7 @@ def play(
             for game, action, seen in zip(live, actions, observations, strict=True):
                 outcome = {"action": action, "reward": float(seen["reward"]), "worked": seen.get("worked", True)}
                 game.steps.append(game.seen | outcome)
-                game.seen = seen
+                game.seen = kept({"goal": game.seen["goal"]} | seen)
                 game.timed_out = bool(seen.get("timed_out")) or len(game.steps) == settings.max_steps
             bar.update(len(live))
             live = [game for game in live if not game.ended and not game.timed_out]
@@ -283,6 +277,11 @@ def play(
         for game, (_, _, value) in zip(cut_off, judge(actor, critic, cut_off, scored), strict=True):
             game.last_value = value
     return games
+
+
+def kept(seen: Step) -> Step:
+    """An environment may reuse its objects, and its last observation needs no views or candidates."""
+    return seen | {key: copy.deepcopy(seen.get(key, [])) for key in ("views", "candidates")}
 
 
 def perceive(actor: Policy, games: list[Game]) -> None:
@@ -311,42 +310,17 @@ def batches(items: list[Any], size: int) -> list[list[Any]]:
 # The advantages
 
 
-def estimate_advantages(games: list[Game], settings: Settings) -> None:
-    """Gives each sample its A_t: how much better things went from there than a baseline expected.
-
-    critic   the paper's: the baseline is the learned value function, with GAE
-    episode  it is the mean return of the plays of the same task, and every step shares its game's advantage
-    state    as in GiGPO: that, plus a step's return less the mean from wherever those plays saw the same scene
-    """
-    if settings.advantage == "critic":
-        for game in games:
-            rewards = [step["reward"] for step in game.steps]
-            values = [sample.value for sample in game.samples]
-            advantages = gae(rewards, values, game.last_value, settings.gamma, settings.gae_lambda)
-            for sample, advantage in zip(game.samples, advantages, strict=True):
-                sample.advantage = advantage
-                sample.target = advantage + sample.value
-        return
-
-    by_task = defaultdict(list)  # each play's return, and all its samples
-    by_scene = defaultdict(list)  # each visit's return from there on, and its one sample
-    for game in filter(lambda game: game.steps, games):
-        rewards = [step["reward"] for step in game.steps]
-        returns = gae(rewards, [0.0] * len(rewards), 0.0, settings.gamma, lam=1.0)  # with no values: discounted sums
-        by_task[game.task].append((returns[0], game.samples))
-        for step, sample, earned in zip(game.steps, game.samples, returns, strict=True):
-            views = tuple((view.get("name"), view["scene"]) for view in step["views"])
-            sight = views, sample.choice.candidates, sample.choice.frames
-            by_scene[game.task, sight].append((earned, [sample]))
-
-    groups = list(by_task.values())
-    if settings.advantage == "state":
-        groups += by_scene.values()  # so each sample gets two terms
-    for group in groups:
-        baseline = fmean(earned for earned, _ in group)
-        for earned, samples in group:
-            for sample in samples:
-                sample.advantage += earned - baseline
+def estimate_advantages(games: list[Game], settings: Settings, unit: float = 1.0) -> None:
+    """Gives each sample its A_t: how much better things went from there than the critic expected."""
+    if settings.advantage != "critic":
+        return compare_plays(games, settings, unit)
+    for game in games:
+        rewards = [step["reward"] / unit for step in game.steps]
+        values = [sample.value for sample in game.samples]
+        advantages = gae(rewards, values, game.last_value, settings.gamma, settings.gae_lambda)
+        for sample, advantage in zip(game.samples, advantages, strict=True):
+            sample.advantage = advantage
+            sample.target = advantage + sample.value
 
 
 def gae(rewards: list[float], values: list[float], last_value: float, gamma: float, lam: float) -> list[float]:
@@ -362,25 +336,27 @@ def gae(rewards: list[float], values: list[float], last_value: float, gamma: flo
     return advantages
 
 
-def standardised(samples: list[Sample]) -> list[Sample]:
+def reward_unit(games: list[Game], state: TrainState) -> float:
+    """Rewards are counted in this, so that their scale makes no difference. For a win that pays 1, it is 1."""
+    totals = [game.earned() for game in games] or [0.0]
+    state.spread = max(state.spread, max(totals) - min(totals))
+    return state.spread or abs(totals[0]) or 1.0
+
+
+def standardise(samples: list[Sample]) -> None:
     """The constant keeps a rollout in which all went alike from having its noise blown up to a full-sized signal."""
-    advantages = [sample.advantage for sample in samples]
+    advantages = [sample.advantage for sample in samples] or [0.0]
     mean = fmean(advantages)
     scale = pstdev(advantages) + 0.05
     for sample in samples:
         sample.advantage = (sample.advantage - mean) / scale
-    return samples
 
 
 # The update
 
 
 def learn(
-    actor: Policy,
-    state: TrainState,
-    games: list[Game],
-    settings: Settings,
-    reweigh: Callable[[list[Sample]], list[Sample]] = standardised,
+    actor: Policy, state: TrainState, games: list[Game], settings: Settings, rng: torch.Generator | None = None
 ) -> dict[str, float]:
     """Clipped gradient steps on one rollout. Returns their figures."""
     b_samples = [sample for game in games for sample in game.samples]  # b_ is the batch, and mb_ a minibatch
@@ -394,17 +370,14 @@ def learn(
     has_reward = any(step["reward"] for game in games for step in game.steps)
     policy_learns = has_reward and not is_warming_up
 
-    # Only a critic learns from plays that all went alike, or from an action so certain that its gradient vanishes.
-    if not uses_critic:
-        b_samples = [sample for sample in b_samples if abs(sample.advantage) > 1e-9]
-    if b_samples:
-        b_samples = reweigh(b_samples)
-    if not uses_critic:
-        b_samples = [sample for sample in b_samples if math.exp(sample.logprob) <= settings.certain]
+    if uses_critic:
+        standardise(b_samples)
+    else:
+        b_samples = worth_a_gradient(b_samples, settings.certain)
     if not b_samples:
         return figures
 
-    epochs = [shuffled_minibatches(b_samples, settings.minibatch) for _ in range(settings.epochs)]
+    epochs = [shuffled_minibatches(b_samples, settings.minibatch, rng) for _ in range(settings.epochs)]
     if actor.batch > 1:
         recompute_old_logprobs(actor, epochs[0], settings.temperature)
     start_logprobs = starting_logprobs(actor, state, b_samples, settings.temperature) if settings.kl_weight else {}
@@ -451,7 +424,7 @@ def learn(
         parameters = [parameter for group in state.optimizer.param_groups for parameter in group["params"]]
         grad_norm = torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm)
         if not grad_norm.isfinite():
-            raise FloatingPointError("the loss is no longer finite")
+            raise FloatingPointError("the loss is no longer finite. Start afresh with a lower lr")
         state.optimizer.step()
         state.optimizer.zero_grad()
         figures["minibatches"] += 1
@@ -482,17 +455,10 @@ def kl(p: Categorical, q: Categorical) -> Tensor:
     return (p.probs * (p.logits - q.logits)).sum(-1)
 
 
-def learning_rate(update: int, settings: Settings) -> float:
-    lr = settings.lr * min(1, (update + 1) / (settings.warmup + 1))
-    if settings.anneal:
-        lr *= 1 - update / settings.updates
-    return lr
-
-
-def shuffled_minibatches(samples: list[Sample], size: int) -> list[list[Sample]]:
+def shuffled_minibatches(samples: list[Sample], size: int, rng: torch.Generator | None) -> list[list[Sample]]:
     """One epoch, flat and shuffled. Samples with equal choices stay together, to share a forward pass."""
     runs = by_choice(samples)
-    flat = [sample for index in torch.randperm(len(runs)).tolist() for sample in runs[index]]
+    flat = [sample for index in torch.randperm(len(runs), generator=rng).tolist() for sample in runs[index]]
     return batches(flat, size)
 
 
@@ -516,13 +482,6 @@ def recompute_old_logprobs(actor: Policy, first_epoch: list[list[Sample]], tempe
             sample.logprobs = logprobs[sample.choice]
 
 
-def starting_logprobs(
-    actor: Policy, state: TrainState, samples: list[Sample], temperature: float = 1.0
-) -> dict[Choice, Tensor]:
-    with policy.with_weights(actor.model, state.start):
-        return all_logprobs(actor, samples, temperature)
-
-
 @torch.no_grad()
 def all_logprobs(actor: Policy, samples: list[Sample], temperature: float = 1.0) -> dict[Choice, Tensor]:
     logprobs = {}
@@ -537,7 +496,7 @@ def rollout_figures(games: list[Game], samples: list[Sample], settings: Settings
     """What the rollout itself shows, and zeros for what the update will."""
     of_the_update = ["policy_loss", "value_loss", "approx_kl", "clip_fraction", "first_ratio_error"]
     figures: dict[str, float] = dict.fromkeys([*of_the_update, "minibatches", "samples"], 0)
-    figures["reward"] = fmean(sum(step["reward"] for step in game.steps) for game in games)
+    figures["reward"] = fmean([game.earned() for game in games] or [0])
     figures["entropy"] = fmean([Categorical(logits=sample.logprobs).entropy().item() for sample in samples] or [0])
     figures["explained_variance"] = 0.0
     if samples and settings.advantage == "critic" and (spread := pvariance(sample.target for sample in samples)):
@@ -545,149 +504,237 @@ def rollout_figures(games: list[Game], samples: list[Sample], settings: Settings
     return figures
 
 
+# Beyond the paper
+
+
+def compare_plays(games: list[Game], settings: Settings, unit: float) -> None:
+    """Advantages with no critic.
+
+    episode  the baseline is the mean return of the plays of the same task, and every step shares its game's advantage
+    state    as in GiGPO: that, plus a step's return less the mean from wherever those plays saw the same scene
+    """
+    by_task = defaultdict(list)  # each play's return, and all its samples
+    by_scene = defaultdict(list)  # each visit's return from there on, and its one sample
+    for game in filter(lambda game: game.steps, games):
+        rewards = [step["reward"] / unit for step in game.steps]
+        returns = gae(rewards, [0.0] * len(rewards), 0.0, settings.gamma, lam=1.0)  # with no values: discounted sums
+        by_task[game.task].append((returns[0], game.samples))
+        for step, sample, earned in zip(game.steps, game.samples, returns, strict=True):
+            views = tuple((view.get("name"), view["scene"]) for view in step["views"])
+            sight = views, sample.choice.candidates, sample.choice.frames
+            by_scene[game.task, sight].append((earned, [sample]))
+
+    groups = list(by_task.values())
+    if settings.advantage == "state":
+        groups += by_scene.values()  # so each sample gets two terms
+    for group in groups:
+        baseline = fmean(earned for earned, _ in group)
+        for earned, samples in group:
+            for sample in samples:
+                sample.advantage += earned - baseline
+
+
+def worth_a_gradient(samples: list[Sample], certain: float) -> list[Sample]:
+    """Standardised, and without those whose plays all went alike, or whose action was all but certain."""
+    samples = [sample for sample in samples if abs(sample.advantage) > 1e-9]
+    standardise(samples)
+    return [sample for sample in samples if math.exp(sample.logprob) <= certain]
+
+
+def split_tasks(tasks: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
+    """Those to train on, in this seed's order, and those to validate on, which are the same for every seed."""
+    count = min(settings.validation_games, len(tasks) // 4) if settings.validate_every else 0
+    held_back = random.Random("validation").sample(list(tasks), count)
+    training = [task for task in tasks if task not in held_back]
+    random.Random(settings.seed).shuffle(training)
+    return training, held_back
+
+
+def assess(
+    actor: Policy,
+    state: TrainState,
+    envs: Sequence[Any],
+    rollout: list[Game],
+    tasks: list[str],
+    held_back: list[str],
+    settings: Settings,
+) -> tuple[bool, list[Game]]:
+    """Whether the present weights are to be kept, and their games on the held-back tasks if those were due."""
+    trial = (held_back + tasks)[: settings.validation_games]  # where few are held back, others make up the number
+    judged = rollout
+    may_replace = True
+    if settings.validate_every:
+        is_due = state.update % settings.validate_every == 0 or state.update == settings.updates
+        judged = play(actor, state.critic, envs, trial, settings, greedy=True) if is_due else []
+        if state.update == 0:
+            state.start_games = judged
+        elif judged and settings.keep == "best":
+            with policy.with_weights(actor.model, state.start):  # a resumed run plays them again
+                state.start_games = state.start_games or play(actor, state.critic, envs, trial, settings, greedy=True)
+            is_every_task = len(trial) == len(held_back + tasks)
+            may_replace = beats(judged, state.start_games, len(held_back), is_every_task, settings.gamma)
+
+    validation = judged[: len(held_back)]
+    if settings.keep == "last" or (settings.validate_every and not trial):
+        return True, validation
+    score = merit(judged, settings.gamma) if judged else []
+    is_best = may_replace and score > state.best_score  # lists compare item by item, and [] loses to any other
+    if is_best:
+        state.best_score = score
+    return is_best, validation
+
+
+def merit(games: list[Game], gamma: float) -> list[float]:
+    """More wins are better, and then a higher discounted return, which is to say quicker wins."""
+    return [success_rate(games), fmean([game.earned(gamma) for game in games if not game.crashed] or [-math.inf])]
+
+
+def beats(new: list[Game], start: list[Game], held_back: int, is_every_task: bool, gamma: float) -> bool:
+    """On the same tasks, of which the first are held back: by its wins, or with no win given up, by its returns."""
+    pairs = [(ours, theirs) for ours, theirs in zip(new, start, strict=True) if not theirs.crashed]
+    wins = [ours.won - theirs.won for ours, theirs in pairs]
+    returns = [ours.earned(gamma) - theirs.earned(gamma) for ours, theirs in pairs if not ours.crashed]
+    if is_every_task and all(game.won for game in new):  # no task is left on which it could be worse
+        return True
+    if sum(game.won for game in new[:held_back]) < sum(game.won for game in start[:held_back]):
+        return False
+    return is_beyond_luck(wins) or (-1 not in wins and is_beyond_luck(returns))
+
+
+def is_beyond_luck(gains: Sequence[float]) -> bool:
+    """A one-sided sign test, at 5%."""
+    better = sum(gain > 0 for gain in gains)
+    differing = sum(gain != 0 for gain in gains)
+    chance = sum(math.comb(differing, count) for count in range(better, differing + 1)) / 2**differing
+    return chance <= 0.05 and sum(gains) > 0
+
+
+def learning_rate(update: int, settings: Settings) -> float:
+    lr = settings.lr * min(1, (update + 1) / (settings.warmup + 1))
+    if settings.anneal:
+        lr *= 1 - update / settings.updates
+    return lr
+
+
+def starting_logprobs(
+    actor: Policy, state: TrainState, samples: list[Sample], temperature: float = 1.0
+) -> dict[Choice, Tensor]:
+    with policy.with_weights(actor.model, state.start):
+        return all_logprobs(actor, samples, temperature)
+
+
 # The script: the command line and the run folder
 
 
 def main(run: Any = None) -> None:
-    from agent import Agent
+    import dqa
+    from agent import Agent, models_of
     from core.errors import UserError
-    from core.models import packed
-    from core.runs import adapters, shards
+    from core.hashes import fingerprint
+    from core.models import hub
+    from core.runs import adapters, cli, config, inputs, ppo_log, shards
     from core.runs.checkpoints import Checkpoint
-    from core.runs.play import Guarded, check_crashes, close
-    from core.runs.run import Run, progress, say
+    from core.runs.console import progress, say
+    from core.runs.play import Guarded, check_crashes, close, has_images, sample, source
+    from core.runs.run import Stage
+    from make_env import files_of, make_envs
 
-    run = run or Run(__doc__)
+    # Settings
+    run = run or cli.parse(__doc__)
     if shards.WORLD > 1:
         raise UserError("PPO runs on one device. Start it with python, not torchrun.")
-    start, envs = begin(run)
     cfg = run.cfg
     target = run.folder / "ppo"
-
-    agent = Agent.load(cfg, start, trained=True)
-    packed.fuse_lora(agent.model)
+    stage = Stage(
+        "ppo",
+        settings=(*config.GAMES, *config.SCENES, "policy", "seed", "ppo"),
+        outputs=("ppo", "ppo_last"),
+        grows="ppo.updates",
+        beside=("ppo_log.jsonl", "ppo_state.pt", "ppo_last"),
+    )
+    run.follow("scenes.jsonl", free=("alfworld.max_steps", "r2r.max_steps"))
+    run.resume(stage)
+    named = {"none": None, "bc": run.folder / "bc"}
+    start = named[cfg.ppo.init] if cfg.ppo.init in named else hub.adapter_folder(cfg.ppo.init)
+    if start and start.name == "bc" and start.with_name("bc_state.pt").exists():
+        raise UserError(
+            f"train_bc.py has not finished in {start.parent}, and will replace {start}. Run it again first."
+        )
+    card = adapters.card(start) if start else {"settings": {}, "models": {}}
+    mismatch = run.adopt(card["settings"])
+    if not start and "policy.scoring" not in run.layers.given | run.stored:
+        cfg["policy.scoring"] = "relative"  # or a new adapter would never explore
     settings = cfg.ppo.fill(Settings, seed=cfg.seed)
+    if settings.advantage != "critic" and min(settings.plays, settings.episodes) < 2:
+        say(f"warning: ppo.advantage={settings.advantage} compares plays of a task. Raise ppo.plays and ppo.episodes.")
+
+    # Inputs
+    envs = make_envs(cfg, settings.episodes)
+    tasks = sample(envs[0], "train", None, cfg.data_seed)
+    say(f"train_ppo: from {start or 'a new adapter'}, on the {source(envs[0], 'train')}")
+    models = models_of(cfg, start, has_images(envs[0]))
+    if mismatch := mismatch or config.differences(inputs.revisions(card["models"]), inputs.revisions(models)):
+        raise UserError(f"{start} was trained otherwise: {'; '.join(mismatch)}. Undo that, or set ppo.init=none.")
+    weights = [adapters.weights_in(start)] if start else []
+    files = [*weights, *files_of(cfg, envs[0], "train", tasks), *dqa.Perception(cfg).files]
+    run.begin(stage, files, models, games=fingerprint(tasks), start=start and fingerprint(weights))
+
+    agent = Agent.build(cfg, start, trained=True)
     state = TrainState(agent.model, settings)
     checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
-    if checkpoint.counters.get("best") and not adapters.weights_in(target).exists():
-        raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
     best = restore(state, checkpoint, settings)
+    if best and not adapters.weights_in(target).exists():
+        raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
 
+    # The method, and its outputs after each update
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
         recent: list[list[Game]] = []
         looks = cfg.perception not in ("blind", "oracle")
-        guarded = [Guarded(env, Path(frames) if looks else None) for env in envs]
-        try:
-            for report in train(agent, guarded, settings, state):
-                recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
-                for games in ([game for rollout in recent for game in rollout], report.validation or []):
-                    check_crashes([game.seen["crash"] for game in games if "crash" in game.seen], len(games), 0.5)
-                row = logged(report, envs[0])
-                if state.best and state.best_update == report.update:
-                    best = {key: value for key, value in row.items() if key not in (*report.figures, "per_task", "dqa")}
-                    with policy.with_weights(agent.model, state.best):
-                        adapters.save(agent.model, target, cfg, stage="ppo", training=best)
-                checkpoint.log(**row)
-                checkpoint.save(update=state.update, best=best, best_score=state.best_score)
-                say(headline(row))
-                bar.update()
-        except FloatingPointError as error:
-            raise UserError(f"{error}; nothing was saved since. Start afresh with a lower lr.") from None
+        for report in train(agent, [Guarded(env, Path(frames) if looks else None) for env in envs], settings, state):
+            recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
+            for games in (list(chain(*recent)), report.validation):
+                check_crashes([game.seen["crash"] for game in games if game.crashed], len(games), 0.5)
+
+            row = ppo_log.row(report, envs[0])
+            fared = {key: value for key, value in row.items() if key != "per_task"}
+            if state.best and state.best_update == report.update:
+                best = fared
+                with policy.with_weights(agent.model, state.best):
+                    adapters.save(agent, target, stage="ppo", training=best, models=run.models)
+            if report.update == settings.updates:
+                adapters.save(agent, run.folder / "ppo_last", stage="ppo", training=fared, models=run.models)
+            row |= {"dqa": dqa.tally(step for game in report.games for step in game.steps)} | report.figures
+            checkpoint.log(**row)
+            checkpoint.save(update=state.update, best=best, best_score=state.best_score, spread=state.spread)
+            say(ppo_log.headline(row))
+            bar.update()
 
     close(envs)
-    agent.perception.report()
+    say(str(agent.perception))
     if best["update"] == 0:
-        say(f"PPO found nothing better than its start, so that is the adapter in {target}. Raise ppo.updates to go on.")
+        say(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
+        say(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
     else:
         say(f"The adapter from after {best['update']} updates is in {target}")
 
 
-def begin(run: Any) -> tuple[Path | None, list[Any]]:
-    """Settle the settings and claim the run folder. Returns the adapter to start from, if any, and the environments."""
-    from core.errors import UserError
-    from core.runs import adapters, estimate
-    from core.runs.config import GAMES, POLICY, SCENES
-    from core.runs.play import has_images, sample, source
-    from core.runs.run import Stage, fingerprint, say
-    from make_env import make_envs
-
-    cfg = run.cfg
-    shaped_by = (*GAMES, *SCENES, *POLICY, "seed", "ppo")
-    stage = Stage("ppo", shaped_by, outputs=("ppo",), grows="ppo.updates", beside=("ppo_log.jsonl", "ppo_state.pt"))
-    run.follow("scenes.jsonl", free=("alfworld.max_steps", "r2r.max_steps"))
-    if cfg.ppo.init == "none" and "policy.scoring" not in run.given:
-        cfg["policy.scoring"] = "relative"  # or a new adapter would never explore
-    run.resume(stage)
-    ppo = cfg.ppo
-    if ppo.advantage != "critic" and min(ppo.plays, ppo.episodes) < 2:
-        say(f"warning: ppo.advantage={ppo.advantage} compares plays of one task. Raise ppo.plays and ppo.episodes.")
-
-    start = {"none": None, "bc": run.folder / "bc"}.get(ppo.init, Path(ppo.init).expanduser())
-    if start and (changes := run.adopt(adapters.card(start))):
-        raise UserError(f"{start} was trained otherwise: {'; '.join(changes)}. Drop those settings, or ppo.init=none.")
-    envs = make_envs(cfg, ppo.episodes)
-    tasks = sample(envs[0], "train", None, cfg.data_seed)
-    say(f"train_ppo: from {start or 'a new adapter'}, on the {source(envs[0], 'train')}")
-
-    estimate.announce(cfg, perceived=has_images(envs[0]))
-    run.begin(stage, games=fingerprint(tasks), start=start and fingerprint([adapters.weights_in(start)]))
-    return start, envs
-
-
 def restore(state: TrainState, checkpoint: Any, settings: Settings) -> dict[str, Any]:
     """Bring `state` to where the checkpoint is. Returns the log's line for the weights that are in ppo/."""
-    from core.runs import records
-
     counters = checkpoint.counters
     best = counters.get("best", {})
     state.update = counters.get("update", 0)
+    state.spread = counters.get("spread", 0.0)
     if best:
         state.best_update = best["update"]
         state.best_score = counters.get("best_score", [best["success_rate"]])
 
     # A finished run's last round made no update. Given more to do, it plays that round again and makes it.
-    updates_made = sum("policy_loss" in row for _, row in records.objects(checkpoint.log_path))
+    updates_made = checkpoint.log_path.read_text().count('"policy_loss"')
     if updates_made < min(state.update, settings.updates):
         state.update = updates_made
         checkpoint.rewind(updates_made, **counters | {"update": updates_made})
     return best
 
 
-def logged(report: Report, env: Any) -> dict[str, Any]:
-    """A line of ppo_log.jsonl."""
-    import dqa
-    from core.runs import stats
-    from core.runs.play import task_type
-
-    def outcomes(games: list[Game]) -> list[dict[str, Any]]:
-        rows = []
-        for game in games:
-            row = {"task_type": task_type(env, game.task), "won": bool(game.seen["won"]), "steps": len(game.steps)}
-            rows.append(row | game.seen.get("outcome", {}))
-        return rows
-
-    played = outcomes(report.games)
-    row = {"update": report.update} | stats.summary(played) | {"per_task": stats.by_type(played)}
-    row["errors"] = sum("crash" in game.seen for game in report.games)
-    row["dqa"] = dqa.tally(step for game in report.games for step in game.steps)
-    if report.validation:
-        validated = outcomes(report.validation)
-        row["validation"] = stats.summary(validated) | {"won": [int(game["won"]) for game in validated]}
-    return row | report.figures
-
-
-def headline(row: dict[str, Any]) -> str:
-    from core.runs import stats
-
-    text = f"after {row['update']} updates: won {stats.rate(row).strip()}"
-    if "validation" in row:
-        text += f"; held back, greedily: {stats.rate(row['validation']).strip()}"
-    if row.get("reward") == 0:
-        text += "; no game was rewarded, so the policy had nothing to learn from"
-    elif row.get("samples") == 0:
-        text += "; no choice did better than another, so there was nothing to learn from"
-    return text
-
-
 if __name__ == "__main__":
-    main()
+    main(RUN)

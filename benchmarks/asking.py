@@ -11,9 +11,8 @@ from pathlib import Path
 
 from benchmarks.common import agree, hardware, timed
 from collect import played
-from core.runs import play
+from core.runs import cli, play
 from core.runs.config import Config
-from core.runs.run import Run
 from eqa import sandbox, stream
 from make_env import make_env
 from pretrained.teach_coder import draw
@@ -22,7 +21,7 @@ QUESTIONS = 21
 
 
 def main() -> None:
-    cfg = Config(Run(__doc__, part="eqa").cfg | {"cache": None, "alfworld.games": "generated"})
+    cfg = Config(cli.parse(__doc__, base="sketch").cfg | {"cache": None, "alfworld.games": "generated"})
     hardware()
     rng = random.Random("asking")
     warm_up, *questions = [draw(rng)[0] for _ in range(1 + QUESTIONS)]

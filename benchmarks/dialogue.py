@@ -8,12 +8,12 @@ from pathlib import Path
 
 import dqa
 from benchmarks.common import distinct_steps, hardware, timed, verdict
+from core.runs import cli
 from core.runs.config import Config
-from core.runs.run import Run
 
 
 def main() -> None:
-    cfg = Config(Run(__doc__).cfg | {"cache": None, "perception": "dqa"})
+    cfg = Config(cli.parse(__doc__).cfg | {"cache": None, "perception": "dqa"})
     hardware()
     perception = dqa.Perception(cfg)
     with tempfile.TemporaryDirectory() as frames:

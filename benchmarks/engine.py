@@ -16,8 +16,7 @@ from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
 
 from alfworld_env import AlfWorld
 from benchmarks.common import agree, timed, verdict
-from core.runs import play
-from core.runs.run import Run
+from core.runs import cli, play
 from make_env import make_env
 from worlds import games
 
@@ -49,7 +48,7 @@ def stock(files: list[Path], traces: list[Trace]) -> list[Trace]:
 
 
 def main() -> None:
-    cfg = Run(__doc__).cfg
+    cfg = cli.parse(__doc__).cfg
     env = make_env(cfg)
     tasks = play.sample(env, "train", 20, cfg.data_seed)
     fast, traces = timed(lambda: ours(tasks))

@@ -1,15 +1,19 @@
-"""Will `--preset paper` run on this GPU? It checks the scorer and PPO's first ratio, and prints time and memory.
+"""Will the default models, and `--preset paper`, run on this GPU? It prints time and memory.
 
-Idefics2-8B and Mistral-7B are built from their dimensions with random weights, so nothing is
-downloaded, and every reply runs to a fixed length. `--toy` runs the same code on tiny models.
+For each it checks that the scorer takes its one pass and is exact, and that PPO's first ratio is 1 at the longest
+prompt that the settings allow. The paper's models are built from their dimensions, with random weights.
 
     python -m benchmarks.gpu
-    python -m benchmarks.gpu --toy
+    python -m benchmarks.gpu --random   builds the default models so too, and downloads nothing
+    python -m benchmarks.gpu --toy      makes each random model tiny, and needs no GPU
 """
 
 import random
 import sys
 import tempfile
+import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +25,19 @@ from agent import Agent
 from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
 from benchmarks.perception import LENGTHS, at_fixed_lengths
-from checks.models import scoring
-from core.models import loading, local
+from check import scoring
+from core.models import devices, local
 from core.models.cache import Cache
 from core.runs import config
 
+SMOLLM_135M = {
+    "vocab_size": 49152,
+    "hidden_size": 576,
+    "intermediate_size": 1536,
+    "num_hidden_layers": 30,
+    "num_attention_heads": 9,
+    "num_key_value_heads": 3,
+}
 MISTRAL_7B = {
     "vocab_size": 32000,
     "hidden_size": 4096,
@@ -45,62 +57,91 @@ SIGLIP = {
 RESAMPLER = {"resampler_n_latents": 64, "resampler_depth": 3, "resampler_n_heads": 16, "resampler_head_dim": 96}
 
 
-def build(cfg: config.Config, toy: bool) -> Agent:
-    device = loading.pick_device(cfg.device)
-    torch.set_default_dtype(loading.pick_dtype("auto", device, trained=True))
+def random_agent(cfg: config.Config, text: dict[str, Any], toy: bool) -> Agent:
+    """Each model is in the dtype that `auto` would give one of that size."""
+    device = devices.pick_device(cfg.device)
+    parameters = 12 * text["num_hidden_layers"] * text["hidden_size"] ** 2
     with device:
-        vlm, processor = toys.idefics2() if toy else toys.idefics2(MISTRAL_7B, SIGLIP, RESAMPLER)
-        llm, tokenizer = toys.mistral() if toy else toys.mistral(MISTRAL_7B)
+        torch.set_default_dtype(devices.pick_dtype("auto", device))
+        vlm, processor = toys.idefics2() if toy else toys.idefics2(text, SIGLIP, RESAMPLER)
+        torch.set_default_dtype(devices.pick_dtype("auto", device, trained=True, parameters=parameters))
+        llm, tokenizer = toys.mistral() if toy else toys.mistral(text)
     torch.set_default_dtype(torch.float32)
     llm = policy.add_lora(llm, cfg.policy.lora_rank, cfg.policy.lora_alpha, cfg.policy.lora_targets)
 
     agent = Agent(cfg, llm, tokenizer)
     perception = agent.perception
-    perception.vlm.identity, perception.llm.identity = ["random VLM"], ["random LLM"]
+    perception.vlm.identity = ["random VLM"]
+    perception.llm.identity = ["random LLM"]
     perception.vlm.model = local.LocalVLM(vlm.eval(), processor, 3 * cfg.batch, Cache(None), "random VLM")
-    agent.perception = at_fixed_lengths(perception)
+    perception.llm.model = local.LocalLLM(llm, tokenizer, cfg.batch)
     return agent
+
+
+@torch.no_grad()
+def scored(agent: Agent, choices: list[policy.Choice]) -> list[train_ppo.Sample]:
+    samples = [train_ppo.Sample(choice, advantage=random.random()) for choice in choices]
+    logprobs = train_ppo.all_logprobs(agent, samples)
+    for sample in samples:
+        sample.logprobs = logprobs[sample.choice]
+    return samples
+
+
+def at_full_length(agent: Agent, choice: policy.Choice) -> policy.Choice:
+    """With its prompt repeated until it has as many tokens as the settings allow."""
+    tokens = agent.tokenizer(choice.prompt, add_special_tokens=False)["input_ids"]
+    longest = (tokens * agent.prompt.max_tokens)[-agent.prompt.max_tokens :]
+    return replace(choice, prompt=agent.tokenizer.decode(longest))
+
+
+def measure(name: str, agent: Agent, games: int) -> tuple[float, float]:
+    """The seconds a step, in one game and over all `games`. Every reply runs to a fixed length."""
+    print(f"\n{name}: the policy is in {agent.model.dtype}")
+    is_exact, finding = scoring(agent)
+    print(finding)
+    agree(is_exact, "the scorer and a plain pass")
+    agent.perception = at_fixed_lengths(agent.perception)
+
+    def step(frames: list[Any]) -> list[train_ppo.Sample]:
+        """Perceive and score, after five transitions whose scenes are as long as the present one."""
+        past = {"views": [{"scene": agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
+        return scored(agent, [agent.choice(frame, [past] * 5) for frame in agent.perceive(frames)])
+
+    with tempfile.TemporaryDirectory() as folder:
+        frames = distinct_steps(agent.cfg, 2 + games, Path(folder))
+        alone = min(timed(partial(step, [frame]))[0] for frame in frames[:2])
+        together, samples = timed(partial(step, frames[2:]))
+
+    settings = agent.cfg.ppo.fill(train_ppo.Settings, advantage="critic", value_warmup=0, temperature=1.0)
+    samples = scored(agent, [at_full_length(agent, sample.choice) for sample in samples])
+    rollout = [train_ppo.Game("", None, {}, [{"reward": 1.0}], samples)]
+    seconds, log = timed(lambda: train_ppo.learn(agent, train_ppo.TrainState(agent.model, settings), rollout, settings))
+    print(f"an update on {games} prompts of {agent.prompt.max_tokens} tokens: {seconds:.1f} s")
+    print(f"first ratio: within {log['first_ratio_error']:.1e} of 1")
+    agree(log["first_ratio_error"] < 1e-3, "the log-probs in rollout and update")
+    return alone, together / games
 
 
 def main() -> None:
     toy = "--toy" in sys.argv
     if not toy and not torch.cuda.is_available():
         raise SystemExit("error: the full-size models need an 80 GB CUDA GPU. Add --toy to run on this machine.")
-    cfg = config.Config(
-        config.load("paper", overrides=["cache=null", "alfworld.view=sketch", "alfworld.games=generated"])[0] | LENGTHS
-    )
+    warnings.filterwarnings("error", ".*one action at a time")
     hardware()
-    agent = build(cfg, toy)
-    is_exact, finding = scoring(agent)
-    print(finding)
-    agree(is_exact, "the scorer and a plain pass")
-    games = 4 if toy else 32
-    settings = cfg.ppo.fill(train_ppo.Settings, value_warmup=0)
-    state = train_ppo.TrainState(agent.model, settings)
+    games = 2 if toy else 32
+    settings = ["cache=null", "alfworld.view=pictures", "alfworld.games=generated"]
 
-    @torch.no_grad()
-    def step(frames: list[Any]) -> list[train_ppo.Sample]:
-        """Perceive and score, after five transitions whose scenes are as long as the present one."""
-        past = {"views": [{"scene": agent.tokenizer.decode(range(1100, 1164))}], "action": "go to shelf 1"}
-        samples = [train_ppo.Sample(agent.choice(frame, [past] * 5)) for frame in agent.perceive(frames)]
-        logprobs = train_ppo.all_logprobs(agent, samples, settings.temperature)
-        for sample in samples:
-            sample.logprobs = logprobs[sample.choice].cpu()
-            sample.advantage = random.random()
-        return samples
+    cfg = config.Config(config.load(*settings) | LENGTHS)
+    agent = random_agent(cfg, SMOLLM_135M, toy) if "--random" in sys.argv else Agent.build(cfg, None, trained=True)
+    alone, together = measure("the default models", agent, games)
+    print(f"{alone:.2f} s a step in one game, and {together:.2f} over {games}; {peak_memory():.1f} GB at the peak")
+    del agent
 
-    with tempfile.TemporaryDirectory() as folder:
-        frames = distinct_steps(cfg, 4 + games, Path(folder))
-        alone = min(timed(lambda: step([frame]))[0] for frame in frames[:4])  # noqa: B023
-        together, samples = timed(lambda: step(frames[4:]))
-    rollout = [train_ppo.Game("", None, {}, [{"reward": 1.0}], samples)]
-    seconds, log = timed(lambda: train_ppo.learn(agent, state, rollout, settings))
-    print(f"first ratio: within {log['first_ratio_error']:.1e} of 1")
-    agree(log["first_ratio_error"] < 1e-3, "the log-probs in rollout and update")
-
-    print(f"{'toy' if toy else 'full-size'} models; the update took {seconds:.1f} s; the targets are for an H100")
+    cfg = config.Config(config.load(*settings, preset="paper") | LENGTHS)
+    alone, together = measure("the paper's models", random_agent(cfg, MISTRAL_7B, toy), games)
+    print(f"{'toy' if toy else 'full-size'} models; the targets are for an H100")
     verdict("seconds a step, one game", alone, at_most=2.1)
-    verdict(f"seconds a step, over {games} games", together / games, at_most=0.25)
+    verdict(f"seconds a step, over {games} games", together, at_most=0.25)
     verdict("peak GB, with a PPO update", peak_memory(), at_most=80)
 
 

@@ -5,7 +5,6 @@ Every reply runs to a fixed length. Each side is warmed up on another frame, and
     python -m benchmarks.perception
 """
 
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,9 @@ import perceive
 from benchmarks.common import agree, distinct_steps, hardware, timed, verdict
 from core import images
 from core.models import loading
+from core.runs import cli
 from core.runs.config import Config
 from core.runs.records import Step
-from core.runs.run import Run
 
 LENGTHS = {
     "describe.tokens": 64,
@@ -47,10 +46,9 @@ class Plain:
     """Algorithm 1 as anyone would first write it: stock models, and one `generate` for each call."""
 
     def __init__(self, cfg: Config) -> None:
-        device = loading.pick_device(cfg.device)
-        self.cfg, dtype = cfg, loading.pick_dtype(cfg.vlm.dtype, device)
-        self.vlm, self.processor = loading.load(cfg.vlm.name, device, dtype, vision=True)
-        self.llm, self.tokenizer = loading.load(cfg.reasoner.name, device, dtype)
+        self.cfg = cfg
+        self.vlm, self.processor = loading.load(loading.about(cfg.vlm.name, cfg.vlm.dtype, cfg.device), vision=True)
+        self.llm, self.tokenizer = loading.load(loading.about(cfg.reasoner.name, cfg.reasoner.dtype, cfg.device))
 
     def generate(self, model: Any, reader: Any, chat: list[Any], tokens: int) -> str:
         inputs = reader.apply_chat_template(
@@ -73,7 +71,7 @@ class Plain:
         described = perceive.describe(
             steps, self.look, **{k: v for k, v in self.cfg.describe.items() if k != "goal_prompt"}
         )
-        return dqa.refine(described, three_questions(self.think), self.look, dqa.Settings(**self.cfg.dqa))
+        return dqa.refine(described, three_questions(self.think), self.look, self.cfg.dqa.fill(dqa.Settings))
 
 
 def texts(step: Step) -> list[str]:
@@ -82,7 +80,7 @@ def texts(step: Step) -> list[str]:
 
 
 def main() -> None:
-    cfg = Config(Run(__doc__, argv=["alfworld.view=sketch", *sys.argv[1:]]).cfg | LENGTHS | {"cache": None})
+    cfg = Config(cli.parse(__doc__, base="sketch").cfg | LENGTHS | {"cache": None})
     hardware()
     with tempfile.TemporaryDirectory() as frames, torch.no_grad():
         warm_up, *steps = distinct_steps(cfg, 17, Path(frames))
@@ -99,7 +97,7 @@ def main() -> None:
 
     same = sum(texts(a) == texts(b) for a, b in zip(results["ours"], results["plain"], strict=True))
     print(f"all eight texts are identical on {same} of {len(steps)} frames")
-    if loading.pick_dtype(cfg.vlm.dtype, loading.pick_device(cfg.device)) == torch.float32:
+    if perception.vlm.about["dtype"] == "float32":
         agree(same >= len(steps) - 1, "the texts")  # one near-tie changes the rest of a frame's texts
     else:  # and bfloat16 has many
         ours, plain = ([texts(step)[0][:20] for step in results[side]] for side in ("ours", "plain"))

@@ -13,27 +13,26 @@ import policy
 import train_bc
 from agent import prompt_of
 from benchmarks.common import hardware
+from core import ROOT
 from core.models import loading
-from core.runs import records
-from core.runs.config import ROOT
-from core.runs.run import Run
+from core.runs import cli, records
 
 STEPS = {"type": int, "default": 16}
 
 
 @torch.no_grad()
 def main() -> None:
-    run = Run(__doc__, ("--steps", STEPS))
+    run = cli.parse(__doc__, ("--steps", STEPS))
     cfg = run.cfg
     hardware()
-    model, tokenizer = loading.load(cfg.policy.name, loading.pick_device(cfg.device), torch.float32)
+    model, tokenizer = loading.load(loading.about(cfg.policy.name, "float32", cfg.device))
     actor = policy.Policy(model, tokenizer, prompt_of(cfg))
     steps = records.read(ROOT / "pretrained" / "alfworld" / "scenes.jsonl.gz")
     choices = random.Random(0).sample([choice for choice, _ in train_bc.examples(steps, actor)], run.args.steps)
 
     exact = [actor.scores([choice])[0][0].log_softmax(0) for choice in choices]
     actor.model = model = None  # one copy at a time
-    actor.model, _ = loading.load(cfg.policy.name, loading.pick_device(cfg.device), torch.bfloat16)
+    actor.model, _ = loading.load(loading.about(cfg.policy.name, "bfloat16", cfg.device))
     rounded = [actor.scores([choice])[0][0].log_softmax(0) for choice in choices]
 
     shifts = torch.cat(rounded) - torch.cat(exact)

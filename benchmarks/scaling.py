@@ -14,8 +14,8 @@ from pathlib import Path
 
 from benchmarks import toys
 from benchmarks.common import agree, gigabytes, timed, verdict
+from core import ROOT
 from core.runs import records
-from core.runs.config import ROOT
 
 SHORT = ["describe.tokens=4", "dqa.ask_tokens=4", "dqa.merge_tokens=4", "dqa.ask_examples=[]", "bc.epochs=1"]
 

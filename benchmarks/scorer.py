@@ -15,7 +15,7 @@ from torch import Tensor
 import policy
 from benchmarks.common import agree, hardware, timed, verdict
 from core.models import loading
-from core.runs.run import Run
+from core.runs import cli
 
 PLACES = {"cabinet": 12, "countertop": 3, "drawer": 4, "fridge": 1, "microwave": 1, "shelf": 3, "sinkbasin": 1}
 ACTIONS = [f"go to {place} {i + 1}" for place, count in PLACES.items() for i in range(count)]
@@ -40,9 +40,9 @@ def rows(model: Any, prompt: list[int], actions: list[list[int]]) -> Tensor:
 
 @torch.no_grad()
 def main() -> None:
-    cfg = Run(__doc__).cfg
+    cfg = cli.parse(__doc__).cfg
     hardware()
-    model, tokenizer = loading.load(cfg.policy.name, loading.pick_device(cfg.device), torch.float32)
+    model, tokenizer = loading.load(loading.about(cfg.policy.name, "float32", cfg.device))
     text = prompt_of(tokenizer, 400)
     prompt, actions = policy.encode(tokenizer, text, ACTIONS)
     print(f"{len(prompt)} tokens, {len(actions)} actions")

@@ -7,7 +7,7 @@ import tokenizers
 import torch
 import transformers
 
-from core.runs.config import DEFAULTS, ROOT
+from core import ROOT
 
 SPECIAL = ["<unk>", "<s>", "</s>", "<image>", "<fake_token_around_image>", "<end_of_utterance>"]
 TEMPLATE = (
@@ -41,7 +41,9 @@ def tokenizer(size: int = TINY_TEXT["vocab_size"]) -> Any:
 
     A full-size one learns the real prompts, so that their lengths are realistic. A tiny one never changes.
     """
-    text = "".join((ROOT / name).read_text() for name in DEFAULTS) if size > 1200 else WORDS
+    text = (
+        "".join((ROOT / name).read_text() for name in ("config.yaml", "configs/models.yaml")) if size > 1200 else WORDS
+    )
     bpe = tokenizers.ByteLevelBPETokenizer()
     bpe.train_from_iterator([text], 1200, 1, False, SPECIAL)
     bpe.add_tokens([f"<{i}>" for i in range(bpe.get_vocab_size(), size)])

@@ -6,6 +6,7 @@ train on the expert's walks for the same instructions. It needs $R2R_DATA, with 
     python -m benchmarks.transcripts
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,10 +14,8 @@ import train_bc
 from agent import Agent
 from benchmarks.common import agree, hardware, timed, verdict
 from collect import played
-from core.models import packed
-from core.runs import play
+from core.runs import cli, play
 from core.runs.config import Config
-from core.runs.run import Run
 from make_env import make_env
 
 INSTRUCTIONS = 6
@@ -35,8 +34,7 @@ WHOLE_CAPTIONS = {
 
 def measure(name: str, cfg: Config) -> tuple[float, float]:
     """Steps a second, and their mean loss. The weights stand still, so that losses can be compared."""
-    agent = Agent.load(cfg, None, trained=True)
-    packed.fuse_lora(agent.model)
+    agent = Agent.build(cfg, None, trained=True)
     env = make_env(cfg)
     tasks = play.sample(env, "train", INSTRUCTIONS, cfg.data_seed)
     with tempfile.TemporaryDirectory() as frames:
@@ -51,8 +49,7 @@ def measure(name: str, cfg: Config) -> tuple[float, float]:
 
 
 def main() -> None:
-    run = Run(__doc__)
-    cfg = run.config_with(["env=r2r", "r2r.views=captions"])
+    cfg = cli.parse(__doc__, argv=["--env", "r2r", "r2r.views=captions", *sys.argv[1:]]).cfg
     hardware()
     whole, _ = measure("whole captions", Config(cfg | WHOLE_CAPTIONS))
     singly, expected = measure("short prompts, one at a time", Config(cfg | {"bc.transcripts": False}))

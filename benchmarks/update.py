@@ -16,8 +16,8 @@ import policy
 from agent import load_model
 from benchmarks.common import agree, hardware, peak_memory, timed, verdict
 from benchmarks.scorer import ACTIONS, prompt_of, rows
+from core.runs import cli
 from core.runs.config import Config
-from core.runs.run import Run
 
 
 def update(settings: dict[str, Any], side: str) -> tuple[float, float, list[float]]:
@@ -40,7 +40,7 @@ def update(settings: dict[str, Any], side: str) -> tuple[float, float, list[floa
 
 
 def main() -> None:
-    cfg, results = Run(__doc__).cfg, {}
+    cfg, results = cli.parse(__doc__).cfg, {}
     hardware()
     for side in ("ours", "a row per action"):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

@@ -2,6 +2,7 @@
 
 batch: 32
 alfworld: {view: thor, candidates: admissible, expert: stock, skip_idle: false}
+r2r: {views: skybox, sides: false, held_back: 0}
 collect: {games: null}
 vlm: {name: HuggingFaceM4/idefics2-8b}
 reasoner: {name: mistralai/Mistral-7B-Instruct-v0.2}
@@ -20,6 +21,7 @@ dqa:
   ask_examples: []
   ask_tokens: 128
   max_questions: 8
+  landmarks: 0
   answer_prompt: "{question} Explain what the picture shows, in more than one word."
   answer_tokens: 48
   answers: text
@@ -27,6 +29,7 @@ dqa:
     You get a description of a view, then questions about that view with their answers. Write one short, factual
     description that includes what the answers confirm and drops what they contradict. Add nothing of your own,
     and don't refer to the questions.
+  merge_prompt: "Description: {description}\n{qa}"
   merge_examples: []
   merge_tokens: 160
 policy:
@@ -34,12 +37,16 @@ policy:
   batch: 2
   lora_rank: 32
   lora_targets: [q_proj, v_proj]
+  prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
+  past: "Scene: {scene}\nAction: {action}\n"
+  view: ""
+  failed: ""
   history: 5
   memory: false
   back: ""
   scoring: sum
-  max_tokens: 1536
-bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, last_repeats: 1, rounds: 0}
+  max_tokens: 3072
+bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, transcripts: false}
 ppo:
   updates: 111
   episodes: 32
@@ -60,18 +67,7 @@ ppo:
   value_lr: 1.0e-3
   value_moves_policy: true
   validation_games: 0
+  validate_every: 0
 coder: {name: google/gemma-7b-it}
-stream: {taught: null, ground: false, examples: 12, repairs: 0, reuse: false, tokens: 256}
+stream: {ground: false, examples: 12, repairs: 0, reuse: false, tokens: 256}
 quest: {steps: 1000}
-envs:
-  eqa:
-    vlm: {name: llava-hf/llava-v1.6-mistral-7b-hf}
-  r2r:
-    r2r: {views: skybox, sides: false, held_back: 0}
-    dqa: {landmarks: 0}
-    policy:
-      max_tokens: 3072
-      prompt: "Goal: {goal}\n{history}Scene: {scene}\nAction:"
-      past: "Scene: {scene}\nAction: {action}\n"
-      view: ""
-    bc: {transcripts: false}

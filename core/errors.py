@@ -3,10 +3,9 @@
 import errno
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from core import ROOT
 
 
 class UserError(SystemExit):
@@ -34,6 +33,10 @@ def explain(kind: type[BaseException], error: BaseException, trace: Any) -> None
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
     elif full or "disk is full" in str(error) or "No space left on device" in str(error):
         print("\nerror: the disk is full. Free some space, and the same command goes on from here.", file=sys.stderr)
+    elif isinstance(error, FloatingPointError):  # a trainer's, which may be pasted where there is no UserError
+        print(f"\nerror: {error}.", file=sys.stderr)
+    elif "File too large" in f"{error} {error.__context__}":
+        print("\nerror: a file has reached the size limit. Raise `ulimit -f`, and run this again.", file=sys.stderr)
     elif kind.__name__ in ("OutOfMemoryError", "MemoryError") or "can't allocate memory" in str(error):
         print(
             "\nerror: out of memory. Lower batch and policy.batch, or set policy.checkpointing=true, and the same "

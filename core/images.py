@@ -6,8 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
+import numpy
 from PIL import Image, ImageOps
 
 from core.errors import UserError
@@ -33,28 +34,39 @@ def check(path: str | Path) -> None:
         file.verify()
 
 
-def read(path: str | Path) -> Image.Image:
-    with _open(path) as file:
-        return as_shown(file)
-
-
-def as_shown(image: Image.Image) -> Image.Image:
-    """Upright, in 8-bit RGB, and over white."""
-    image = ImageOps.exif_transpose(image)
+def read(image: Any) -> Image.Image:
+    """A path, a PIL image or an array, as a new image: upright, in 8-bit RGB, and over white."""
+    if isinstance(image, str | Path):
+        with _open(image) as file:
+            return read(file)
+    image = ImageOps.exif_transpose(image if isinstance(image, Image.Image) else _from_array(image))
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 257)
     elif image.mode in ("F", "I"):  # Pillow would clip these to 0..255
-        least, most = cast(tuple[float, float], image.getextrema())
-        if not 0 <= least <= most <= 255:
-            raise ValueError(f"its 32-bit values run from {least:g} to {most:g}, with no scale; save it in 8 bits")
-        if image.mode == "F" and most <= 1:
-            image = image.point(lambda value: value * 255)
+        image = _from_array(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    return cast(Image.Image, image.convert("RGB"))
+
+
+def _from_array(array: Any) -> Image.Image:
+    """Of NumPy or torch, grey or with its channels first or last. Floats may run to 1, and anything to 255."""
+    pixels = numpy.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
+    if pixels.ndim == 3 and pixels.shape[2] > 4:
+        pixels = pixels.transpose(1, 2, 0)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    if pixels.ndim not in (2, 3) or pixels.shape[2:] > (4,) or pixels.dtype.kind not in "buif":
+        raise ValueError("it is no PIL image, path, or array of height x width x channels")
+    least, most = float(pixels.min()), float(pixels.max())
+    if not 0 <= least <= most <= 255:
+        raise ValueError(f"its values run from {least:g} to {most:g}, with no scale; save it in 8 bits")
+    scale = 255 if pixels.dtype.kind in "bf" and most <= 1 else 1
+    return Image.fromarray(numpy.rint(pixels * scale).astype("uint8"))
 
 
 def digest(image: Image.Image) -> str:
+    """Of an image that `read` gave, or of a depth map."""
     return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()[:24]
 
 

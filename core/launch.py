@@ -3,7 +3,8 @@
 import runpy
 import sys
 
-from core.errors import ROOT, as_installed
+from core import ROOT
+from core.errors import as_installed
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
         return print(f"usage: prism SCRIPT [options] [key=value ...]\nEach has its own --help: {', '.join(scripts)}.")
     if name not in scripts:
         sys.exit(f"error: there is no script '{name}'. Use one of {', '.join(scripts)}.")
-    sys.path.insert(0, str(ROOT))
+    sys.path.append(str(ROOT))  # for an environment's file that imports one of ours by its plain name
     del sys.argv[0]
     try:
         runpy.run_path(str(scripts[name]), run_name="__main__")

@@ -10,23 +10,32 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from core.errors import UserError
-from core.runs import records, stats
-from core.runs.config import SEEING
+from core.hashes import fingerprint
+from core.models.frozen import Frozen
+from core.runs import cli, records, stats
+from core.runs.config import SEEING, Config
+from core.runs.console import progress, say
 from core.runs.records import Step
-from core.runs.run import Run, Stage, fingerprint, progress, say
+from core.runs.run import Run, Stage, stages
 from core.runs.shards import WORLD, Shards
 from eqa import baselines, exam, memory, quest, sandbox, stream
 from eqa.baselines import Question
 from eqa.quest import TYPES
 
+try:
+    from scipy.stats import bootstrap
+except ImportError:
+    raise UserError('QuEST needs the `eqa` extra. Run `pip install ".[eqa]"`.') from None
+
 __all__ = ["elsewhere", "in_form", "load_agent", "main", "metrics_of", "score", "summary"]
 
 Agent = Callable[[Sequence[Step], Sequence[Question]], list[dict[str, Any]]]
-ANSWERING = ("coder.name", "coder.dtype", "stream", "sandbox", "baselines", "eqa")
+ANSWERING = ("coder", "stream", "sandbox", "baselines", "eqa")
 STAGE = Stage(
     "eqa", (*SEEING, "data_seed", "quest.each", *ANSWERING), outputs=("metrics.json",), beside=("answers.jsonl",)
 )
@@ -65,16 +74,19 @@ def summary(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     ran, by_episode = [row["score"] for row in rows if row["given"] is not None], dict[str, list[float]]()
     for row in rows:
         by_episode.setdefault(row["episode"], []).append(row["score"])
-    groups, rng = [(sum(scores), len(scores)) for scores in by_episode.values()], random.Random(0)
-    draws = [rng.choices(groups, k=len(groups)) for _ in range(2000)]
-    means = sorted(sum(total for total, _ in draw) / sum(n for _, n in draw) for draw in draws)
+    totals, counts = zip(*((sum(scores), len(scores)) for scores in by_episode.values()), strict=True)
     low, high = stats.wilson(sum(ran), len(rows))  # the floor on its width: resampling gives none to a perfect score
+    if len(totals) > 1:
+        options = {"paired": True, "vectorized": True, "method": "percentile", "n_resamples": 2000, "rng": 0}
+        resampled = bootstrap((totals, counts), lambda a, b, axis: a.sum(axis) / b.sum(axis), **options)
+        low = min(low, float(resampled.confidence_interval.low))
+        high = max(high, float(resampled.confidence_interval.high))
     return {
         "questions": len(rows),
         "executability": len(ran) / len(rows),
         "executability_interval": stats.wilson(len(ran), len(rows)),
         "score": sum(ran) / len(rows),
-        "interval": [round(min(low, means[49]), 4), round(max(high, means[1949]), 4)],
+        "interval": [round(low, 4), round(high, 4)],
         "score_when_executable": statistics.fmean(ran) if ran else None,
     }
 
@@ -99,6 +111,18 @@ def elsewhere(run: Run, folder: Path) -> Run:
     other = copy.copy(run)
     other.folder, other.lock = folder, None
     return other
+
+
+def models_of(cfg: Config, agent: str) -> dict[str, Any]:
+    """By role, what a result records of each model that this agent may ask."""
+    needs_prompts = agent in ("text", "captions") or (agent == "stream" and not cfg.eqa.own_examples)
+    if needs_prompts and stream.is_taught(cfg):
+        raise UserError(
+            f"{cfg.coder.name} was taught to write programs, and reads no prompt. Name another LLM, such as "
+            "coder.name=HuggingFaceTB/SmolLM2-1.7B-Instruct."
+        )
+    users = {"coder": ("stream", "text", "captions"), "vlm": ("stream", "reference", "captions", "video")}
+    return {role: Frozen(cfg, role).about for role, agents in users.items() if agent in agents}
 
 
 def load_agent(run: Run, stack: ExitStack, coming: Sequence[Question]) -> Agent:
@@ -150,12 +174,14 @@ def exam_questions(run: Run, file: Path, source: str) -> list[Question]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = Run(__doc__, ("--agent", AGENT), "--split", "--limit", "--input", argv=argv, part="eqa")
+    run = cli.parse(__doc__, ("--agent", AGENT), "--split", "--limit", "--input", argv=argv, base="sketch")
     args, cfg = run.args, run.cfg
     home = quest.home(args.split, args.limit)
-    changed = sorted(f"{k}={cfg[k]}" for k in run.given if k.split(".")[0] in ("eqa", "stream", "coder", "baselines"))
+    changed = sorted(
+        f"{k}={cfg[k]}" for k in run.layers.given if k.split(".")[0] in ("eqa", "stream", "coder", "baselines")
+    )
     run.folder = run.folder if args.out else home / "-".join([args.agent, *[fingerprint(changed)[:6]] * bool(changed)])
-    if "evaluate" in run.recorded(run.folder)["stages"]:
+    if "evaluate" in stages(run.folder):
         raise UserError(f"{run.folder} holds the metrics of evaluate.py. Use another --out DIR.")
     run.resume(STAGE)
     maker = run if args.out else elsewhere(run, home)
@@ -176,10 +202,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     by_episode: dict[str, list[Question]] = {}
     for q in map(questions.__getitem__, chosen):
         by_episode.setdefault(q["episode"], []).append(q | {"asked": q[cfg.eqa.wording]})
-    run.begin(STAGE, agent=args.agent, input=fingerprint([file]))
+    trajectories = file.parent / questions[0]["from"]
+    files = [file, trajectories, *records.frames_of(chain.from_iterable(memory.episodes(trajectories)))]
+    run.begin(STAGE, files, models_of(cfg, args.agent), agent=args.agent, input=fingerprint([file]))
 
     if not (run.folder / "metrics.json").exists():
-        shards, played = Shards(run.folder / "metrics.json"), memory.episodes(file.parent / questions[0]["from"])
+        shards, played = Shards(run.folder / "metrics.json"), memory.episodes(trajectories)
         with ExitStack() as stack, progress(args.agent, len(by_episode), "trajectory", len(shards.done)) as bar:
             agent = load_agent(run, stack, [q for _, mine in shards.todo(by_episode.values()) for q in mine])
             for i, steps in shards.todo(steps for steps in played if steps[0]["episode"] in by_episode):
@@ -196,9 +224,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         def write() -> None:
             rows = [row for rows in shards.results() for row in rows]
             records.write(run.folder / "answers.jsonl", rows)
-            games = run.recorded(file.parent)["stages"].get("quest", {}).get("settings", {}).get("about")
+            games = stages(file.parent).get("quest", {}).get("settings", {}).get("about")
             about = {"agent": args.agent, "trajectories": len(by_episode), "games": games}
-            records.write_json(run.folder / "metrics.json", metrics_of(rows) | about | run.provenance(STAGE.name))
+            records.write_json(run.folder / "metrics.json", metrics_of(rows) | about | run.provenance(STAGE))
 
         shards.finish(write)
 

@@ -17,12 +17,17 @@ from core.runs.records import Step
 VERBS = {"go": "go to", "take": "pick up", "move": "put down", "put": "put down"}  # the others keep their names
 
 
-def episodes(path: Path) -> Iterator[list[Step]]:
-    """Of a JSONL file, or of a run's or an evaluation's folder."""
+def file_in(path: Path) -> Path:
+    """A JSONL file itself, or the steps of a run's or an evaluation's folder."""
     names = ("steps.jsonl", "trajectories.jsonl", "demos.jsonl")
     file = next((path / name for name in names if (path / name).exists()), path)
     if not file.is_file():
         raise UserError(f"{path} has none of {', '.join(names)}. Give a folder that evaluate.py or collect.py wrote.")
+    return file
+
+
+def episodes(path: Path) -> Iterator[list[Step]]:
+    file = file_in(path)
     met = []
     for _, group in itertools.groupby(records.read(file, ["views.image"]), lambda step: step.get("episode")):
         steps = records.in_order(group, file)

@@ -19,11 +19,13 @@ import yaml
 
 import collect
 from core.errors import UserError
-from core.runs import play, records
+from core.hashes import fingerprint
+from core.runs import cli, play, records
 from core.runs.config import GAMES, Config
+from core.runs.console import say
 from core.runs.records import Step
-from core.runs.run import Run, Stage, fingerprint, say
-from eqa.memory import episodes
+from core.runs.run import Run, Stage
+from eqa.memory import episodes, file_in
 from make_env import make_env
 from worlds.games import FITS
 
@@ -157,13 +159,15 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
     if played:
         source, games = played, [steps[0]["episode"] for steps in episodes(played)][:limit]
         about = f"episodes of {played}"
+        files = [file_in(played)]
     else:
         exploring = Config(cfg | {"env": "alfworld", "alfworld.candidates": "admissible", "alfworld.max_steps": 10**9})
         env, source = make_env(exploring), run.folder / "trajectories.jsonl"
         split = split or env.eval_split
         games, about = play.sample(env, split, limit or 40, cfg.data_seed), f"{play.source(env, split)}; split {split}"
+        files = env.files(games)
     say(f"quest: {len(games)} of the {about}")
-    run.begin(STAGE, games=fingerprint(games), about=about)
+    run.begin(STAGE, files, games=fingerprint(games), about=about)
     if not source.exists():
         collect.record([env], games, explorer(cfg), source, keep=lambda game: True)
     if not target.exists():
@@ -178,8 +182,13 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = Run(
-        __doc__, "--split", "--limit", ("--run", {"metavar": "DIR", "help": "played episodes"}), argv=argv, part="eqa"
+    run = cli.parse(
+        __doc__,
+        "--split",
+        "--limit",
+        ("--run", {"metavar": "DIR", "help": "played episodes"}),
+        argv=argv,
+        base="sketch",
     )
     played = run.args.run and Path(run.args.run).expanduser()
     run.folder = (

@@ -5,6 +5,7 @@ crosses is the memory going in, two functions that look at a frame, and the resu
 """
 
 import ast
+import functools
 import itertools
 import json
 import math
@@ -27,6 +28,7 @@ from eqa import memory
 API = Path(__file__).with_name("api.py").read_text("utf-8")
 SHORTHAND = Path(__file__).with_name("shorthand.py").read_text("utf-8")
 ABOUT_CODE = ("SyntaxError", "NameError", "AttributeError", "TypeError", "NotImplementedError")  # and not about data
+HOST_CALLS = 200_000  # their time is not on the sandbox's clock. Every depth in 1,000 frames takes a fifth of this
 CALL = "_result = _grounded(answer(_images, _actions))\n(_result, sorted(set(_used)))"
 
 
@@ -74,6 +76,7 @@ class Sandbox(ExitStack):
         known, limits = memory.remember(steps, t), self.limits
         frames, looks = dict(enumerate(steps[: len(known["images"])])), iter(range(limits.looks))
         faults: list[UserError] = []
+        millimetres = functools.lru_cache(64)(Image.open)
 
         def look(step: int, box: list[float] | None, question: str) -> list[str]:
             if next(looks, None) is None:
@@ -88,14 +91,15 @@ class Sandbox(ExitStack):
         def depth(step: int, box: list[float] | None, position: list[float]) -> float:
             if not (box and (file := frames[step]["views"][0].get("depth"))):
                 return math.dist(frames[step]["truth"]["pose"]["position"], position)
-            with Image.open(file) as millimetres:
-                return float(millimetres.getpixel((int(box[0] + box[2]) // 2, int(box[1] + box[3]) // 2))) / 1000  # type: ignore[arg-type]
+            middle = int(box[0] + box[2]) // 2, int(box[1] + box[3]) // 2
+            return float(millimetres(file).getpixel(middle)) / 1000  # type: ignore[arg-type]
 
         caps: Any = {"max_feed_duration_secs": limits.seconds, "max_memory": limits.megabytes * 2**20}
+        caps |= {"max_total_sleep_secs": 0, "max_suspensions": HOST_CALLS}
         try:
             if any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(ast.parse(program))):
                 raise SyntaxError("a program may not import")  # Monty would allow only its own harmless modules
-            with self.pool.checkout(limits=caps | {"max_total_sleep_secs": 0}) as session:
+            with self.pool.checkout(limits=caps) as session:
                 lent: Any = {"external_lookup": {"_look": look, "_depth": depth}}
                 session.feed_run(API, inputs={"_memory": known}, **lent)
                 session.feed_run(SHORTHAND)

@@ -21,11 +21,13 @@ from alfworld.gen import constants
 
 import dqa
 from core.errors import UserError
+from core.models import hub
+from core.models.chats import Chat
 from core.models.frozen import Frozen
-from core.runs import config
+from core.runs import adapters, cli, config
 from core.runs.config import Config
-from core.runs.records import Chat, Step
-from core.runs.run import Run, progress, say
+from core.runs.console import progress, say
+from core.runs.records import Step
 from eqa import memory, nouns, sandbox
 from eqa.quest import TYPES
 
@@ -37,6 +39,7 @@ __all__ = [
     "code_in",
     "example",
     "fault",
+    "is_taught",
     "main",
     "spoken",
     "swapped",
@@ -114,13 +117,17 @@ def fault(program: str, result: sandbox.Result, nouns: Iterable[str]) -> str | N
     return "it ignored an object in the question" if any(noun not in program for noun in nouns) else None
 
 
+def is_taught(cfg: Config) -> bool:
+    """A coder that train_bc.py made knows the API, and needs only the question."""
+    folder = hub.adapter_named(cfg.coder.name)
+    return bool(folder and (folder / adapters.CARD).exists() and not cfg.coder.url)
+
+
 class Stream:
     def __init__(self, cfg: Config) -> None:
         self.settings = cfg.stream
         self.llm = Frozen(cfg, "coder")
-        self.taught = None
-        if name := self.settings.taught:
-            self.taught = Frozen(Config(cfg | {"coder.name": name, "coder.url": None}), "coder")
+        self.taught = is_taught(cfg)
         self.system = self.settings.system.format(api=sandbox.described())
         self.examples = {kind: example(kind) for kind in PROGRAMS}
         self.nearest = functools.cache(self._nearest)
@@ -149,7 +156,7 @@ class Stream:
         if self.taught:
             questions = sorted({question for question, _ in asked}, key=len)
             for i in progress("programs", None, "batch", leave=False, over=range(0, len(questions), size)):
-                self.taught(list(map(taught_chat, questions[i : i + size])), self.settings.tokens)
+                self.llm(list(map(taught_chat, questions[i : i + size])), self.settings.tokens)
         elif self.settings.reuse:
             distinct = list(dict.fromkeys((abstracted(question)[0], without) for question, without in asked))
             for i in progress("programs", None, "batch", leave=False, over=range(0, len(distinct), size)):
@@ -167,7 +174,7 @@ class Stream:
         """A program and its result for each (question, step, kind of example to leave out)."""
         if not self.taught:
             return self.prompted(box, steps, asked)
-        lines = self.taught([taught_chat(question) for question, _, _ in asked], self.settings.tokens)
+        lines = self.llm([taught_chat(question) for question, _, _ in asked], self.settings.tokens)
         programs = [f"def answer(images, actions):\n    return {line.strip()}" for line in lines]
         return [self.run(box, program, steps, t) for program, (_, t, _) in zip(programs, asked, strict=True)]
 
@@ -244,7 +251,7 @@ def ask(
 
 @functools.lru_cache(1)
 def _loaded(settings: tuple[str, ...]) -> tuple[Config, Stream]:
-    cfg, _ = config.load(overrides=settings, part="eqa")
+    cfg = config.load(*settings, base="sketch")
     return cfg, Stream(cfg)
 
 
@@ -262,7 +269,7 @@ def typed_questions() -> Iterator[str]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = Run(__doc__, *OPTIONS.items(), argv=argv, part="eqa")
+    run = cli.parse(__doc__, *OPTIONS.items(), argv=argv, base="sketch")
     args = run.args
     steps = memory.episode(Path(args.run).expanduser(), args.episode, args.step)
     say(f"Episode {steps[0]['episode']}: {steps[0].get('goal')}")

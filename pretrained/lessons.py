@@ -4,7 +4,8 @@ import random
 import re
 from typing import Any
 
-from core.runs.records import Chat, Step
+from core.models.chats import Chat
+from core.runs.records import Step
 
 __all__ = ["chosen", "lesson"]
 

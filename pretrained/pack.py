@@ -7,18 +7,17 @@ import gzip
 import shutil
 from pathlib import Path
 
-from core.runs import records
-from core.runs.run import Run, say
+from core.runs import adapters, cli, records
+from core.runs.console import say
+from core.runs.run import stages
 
 
 def main() -> None:
-    run = Run(__doc__, "--adapter")
+    run = cli.parse(__doc__, "--adapter")
     from safetensors.torch import load_file, save_file
 
-    from core.runs import adapters
-
     adapter = Path(run.args.adapter or run.home / "bc")
-    settings = adapters.card(adapter)
+    settings = adapters.card(adapter)["settings"]
     card = records.read_json(adapter / adapters.CARD)
     env = card.get("env", run.cfg.env)
     on_pictures = env == "alfworld" and settings.get("alfworld.view") == "pictures"
@@ -31,7 +30,7 @@ def main() -> None:
     if is_taught or env == "r2r":  # R2R's instructions and captions are not ours to pass on
         say(f"The adapter is in {target}")
         return
-    if collected := run.recorded(adapter.parent)["stages"].get("collect"):
+    if collected := stages(adapter.parent).get("collect"):
         records.write_json(target / adapters.CARD, card | {"collected": collected["settings"]})
     steps = list(records.read(adapter.parent / "scenes.jsonl"))
     for step in steps:

@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from core.runs import records
-from core.runs.run import Run, say
+from core.runs import cli, records
+from core.runs.console import say
 from eqa.stream import taught_chat
 from pretrained.lessons import chosen, lesson
 
@@ -83,7 +83,7 @@ def _plural(noun: str) -> str:
 
 
 def main() -> None:
-    run = Run(__doc__, ("--count", COUNT))
+    run = cli.parse(__doc__, ("--count", COUNT))
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(run.cfg.policy.name)

@@ -11,10 +11,10 @@ import re
 from pathlib import Path
 
 import dqa
+from core.models.chats import Chat
 from core.models.frozen import Frozen
-from core.runs import config, records
-from core.runs.records import Chat
-from core.runs.run import Run, progress, say
+from core.runs import cli, config, records
+from core.runs.console import progress, say
 from make_env import make_env
 from pretrained.lessons import lesson
 from studies.affirmed import OTHER_NAMES, affirms
@@ -47,9 +47,9 @@ def training_goals(cfg: config.Config, rng: random.Random) -> dict[str, str]:
 def taught_questions(objects: dict[str, str], cache: str | None) -> dict[str, list[str]]:
     """What the large model asks when the description says nothing. A reply that forgets the object is dropped."""
     goals = list(objects)
-    cfg, _ = config.load("photos", overrides=[f"cache={cache or 'null'}"])
+    cfg = config.load(f"cache={cache or 'null'}", preset="photos")
     teacher = Frozen(cfg, "reasoner")
-    how = dqa.Settings(**cfg.dqa)
+    how = cfg.dqa.fill(dqa.Settings)
     replies = []
     for start in progress("questions", None, "batch", over=range(0, len(goals), cfg.batch)):
         slots = [{"description": "A room", "goal": goal} for goal in goals[start : start + cfg.batch]]
@@ -120,7 +120,7 @@ def merging(how: dqa.Settings, questions: list[str], nouns: list[str], rng: rand
 
 
 def main() -> None:
-    run = Run(__doc__)
+    run = cli.parse(__doc__)
     from transformers import AutoTokenizer
 
     cfg = run.cfg
@@ -128,7 +128,7 @@ def main() -> None:
     questions = taught_questions(training_goals(cfg, rng), cfg.cache)
     nouns = sorted({dqa.thing_of(question) for asked in questions.values() for question in asked} - {""})
 
-    how = dqa.Settings(**cfg.dqa)
+    how = cfg.dqa.fill(dqa.Settings)
     goals = rng.choices(list(questions), k=LESSONS)
     pairs = [asking(how, goal, questions[goal], nouns, rng) for goal in goals]
     pairs += [merging(how, questions[goal], nouns, rng) for goal in goals[: LESSONS // 2]]

@@ -18,9 +18,10 @@ from alfworld.gen import constants
 
 from core.errors import UserError
 from core.runs import records, stats
-from core.runs.config import Config
+from core.runs.cli import OPTIONS
+from core.runs.console import progress, say
 from core.runs.records import Step
-from core.runs.run import OPTIONS, Run, progress, say
+from core.runs.run import Run
 from dqa import Perception, thing_of
 from studies import common
 from variants.oracles import squashed
@@ -137,7 +138,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         frames = random.Random(run.cfg.data_seed).sample(frames, run.args.limit)
     steps = cases(frames, run.args.goals, run.cfg.data_seed)
 
-    perception = Perception(Config(run.cfg))
+    perception = Perception(run.cfg)
     seen: dict[str, list[Step]] = {"dqa": [], "raw": [], "goal_aware": []}
     size = 4 * run.cfg.batch
     for start in progress("affirmed", None, "batch", over=range(0, len(steps), size)):

@@ -22,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if len({frozenset(games) for games in results.values()}) > 1:
         raise UserError("these evaluations played different games. Use the same --split, --limit and data_seed.")
 
+    common.check_same_rules(path for _, path in common.named(run))
     amounts = sorted(results)
     counts = [(sum(results[amount].values()), len(results[amount])) for amount in amounts]
     rows = [[amount, stats.share(*count)] for amount, count in zip(amounts, counts, strict=True)]

@@ -1,15 +1,18 @@
 """What the studies share: their command line, reading runs, paired tests, and tables."""
 
 import importlib
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from core.errors import UserError
-from core.runs import play, records
+from core.runs import cli, play, records
+from core.runs.config import differences
+from core.runs.console import say
 from core.runs.records import Step
-from core.runs.run import Run, say
+from core.runs.run import Run
 
 RUN = {"action": "append", "required": True, "metavar": "[NAME=]PATH", "help": "a folder or JSONL file; repeat it"}
 
@@ -23,7 +26,7 @@ def library(name: str) -> Any:
 
 def start(doc: str | None, argv: Sequence[str] | None = None, **options: Any) -> Run:
     """Output goes to --out, by default runs/studies."""
-    run = Run(doc, *((f"--{name}", spec) for name, spec in options.items()), argv=argv)
+    run = cli.parse(doc, *((f"--{name}", spec) for name, spec in options.items()), argv=argv)
     run.folder = Path(run.args.out or "runs/studies").expanduser()
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
@@ -59,6 +62,21 @@ def outcomes(folder: Path) -> dict[str, int]:
     if not (folder / "episodes.jsonl").is_file():
         raise UserError(f"{folder} has no episodes.jsonl. Give a folder that evaluate.py wrote.")
     return {game["episode"]: int(game["won"]) for _, game in records.objects(folder / "episodes.jsonl")}
+
+
+def check_same_rules(folders: Iterable[Path]) -> None:
+    """Evaluations are paired game by game only if each game was the same one, with as many steps."""
+    rules = {}
+    for folder in folders:
+        settings = records.read_json(folder / "metrics.json").get("settings", {})
+        env = settings.get("env", "")
+        keys = (f"{env}.max_steps", "env_args")
+        rules[folder] = {key: settings[key] for key in keys if key in settings} | {"env": Path(env).name}
+    for (first, ours), (second, theirs) in itertools.pairwise(rules.items()):
+        if changes := differences(ours, theirs):
+            raise UserError(
+                f"{first} and {second} played under other rules: {'; '.join(changes)}. Evaluate both alike."
+            )
 
 
 def task_type(env: Any, step: Step) -> str:

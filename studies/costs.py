@@ -7,7 +7,6 @@ the paper's, evaluate with `batch=1 cache=null`.
 """
 
 import itertools
-import os
 import statistics
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +16,7 @@ import perceive
 from core.runs import records
 from core.runs.config import Config
 from core.runs.records import Step
+from core.runs.run import stages
 from studies import common
 
 __all__ = ["main"]
@@ -37,12 +37,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     for name, path in common.named(run):
         steps, metrics = common.steps(path), records.read_json(path / "metrics.json")
-        stages = run.recorded(path if path.is_dir() else path.parent)["stages"].values()
+        entries = stages(path if path.is_dir() else path.parent).values()
         cfg = Config(
-            run.cfg | {k: v for stage in stages for k, v in stage["settings"].items()} | {"policy.max_tokens": 10**9}
+            run.cfg | {k: v for stage in entries for k, v in stage["settings"].items()} | {"policy.max_tokens": 10**9}
         )
-        loading.version(cfg.policy.name)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(os.path.expanduser(cfg.policy.name))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(**loading.source(cfg.policy.name))
         prompt = prompt_of(cfg)
         line = [name, len(steps), f"{mean_tokens(steps, prompt, tokenizer):.0f}", ""]
         if all("qa" in view for step in steps for view in step["views"]):

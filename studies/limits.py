@@ -61,6 +61,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if len(games) > 1 or not all(games):
         raise UserError("these runs played different games, or none. Use the same --split, --limit and data_seed.")
 
+    common.check_same_rules(folder for seeds in folders.values() for folder in seeds)
     rows = {name: by_episode(seeds) for name, seeds in folders.items()}
     longest = max(game["steps"] for played in rows.values() for seeds in played.values() for game in seeds)
     leads(rows, longest, run.folder / "limits.md")

@@ -13,6 +13,7 @@ from typing import Any
 
 from core.errors import UserError
 from core.runs import records, stats
+from core.runs.run import stages
 from studies import common
 
 __all__ = ["main"]
@@ -77,13 +78,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name, folder in common.named(run, seeds=True):
         log = read_log(folder)
         logs.setdefault(name, []).append(log)
-        seed = run.recorded(folder)["stages"].get("ppo", {}).get("settings", {}).get("seed", "")
+        seed = stages(folder).get("ppo", {}).get("settings", {}).get("seed", "")
         if results := [row["validation"]["won"] for row in log if "validation" in row]:
             validated.append([name, seed, *compared(results[0], results[-1])])
         if start:
             end = common.outcomes(folder / "eval")
             if set(end) != set(start):
                 raise UserError(f"{folder / 'eval'} and --start played different games. Use one --split and --limit.")
+            common.check_same_rules([Path(run.args.start).expanduser(), folder / "eval"])
             evaluated.append([name, seed, *compared(list(start.values()), [end[game] for game in start])])
 
     if validated:

@@ -148,6 +148,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             trained.append((name, path))
         elif not scored:
             raise UserError(f"{path} has no success rate or ppo_log.jsonl. Give a finished evaluation or a PPO run.")
+    common.check_same_rules(path for paths in rows.values() for path in paths)
     if rows:
         rates(rows, run.folder)
     if len(rows) > 1:

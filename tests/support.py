@@ -9,13 +9,14 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from core.runs.config import ROOT
-from core.runs.run import Run
+from core import ROOT
+from core.runs import cli
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DOORS = f"{__file__}:Doors"
 SECRET = "zebra-from-the-simulator"
 OPTIONS = {"evaluate": ("--agent", "--adapter", "--split", "--limit", "--trajectories"), "dqa": ("--input", "--goal")}
+OPTIONS["check"] = (("--only", {}),)
 
 
 class Doors:
@@ -59,7 +60,7 @@ class Doors:
 
 def call(script, *arguments):
     """Run a script in this process."""
-    run = Run("", *OPTIONS.get(script, ("--input",)), argv=[str(argument) for argument in arguments])
+    run = cli.parse("", *OPTIONS.get(script, ("--input",)), argv=[str(argument) for argument in arguments])
     try:
         __import__(script).main(run)
     finally:

@@ -11,10 +11,9 @@ import transformers
 from PIL import Image
 
 import policy
-from agent import load_model
+from agent import Agent, load_model
 from benchmarks import toys
 from core.errors import UserError
-from core.models import packed
 from core.models.frozen import Frozen
 from core.runs import adapters, config
 
@@ -43,7 +42,7 @@ def cfg(tmp_path_factory):
     torch.manual_seed(0)
     for part in toys.mistral(toys.TINY_TEXT | {"tie_word_embeddings": True}):
         part.save_pretrained(folder)
-    return config.load(overrides=[f"policy.name={folder}", "device=cpu"])[0]
+    return config.load(f"policy.name={folder}", "device=cpu")
 
 
 def base(cfg):
@@ -66,12 +65,15 @@ def test_an_adapter_scores_as_in_peft_and_all_of_it_trains_and_is_saved(cfg, kin
     theirs.save_pretrained("theirs", safe_serialization=kind != "bin", save_embedding_layers=kind == "carried")
     right = policy.score(theirs, toys.tokenizer(), *QUESTION)
     assert not torch.allclose(right, policy.score(base(cfg), toys.tokenizer(), *QUESTION), atol=0.5)
-    assert adapters.card(Path("theirs")) == {"policy.name": cfg.policy.name, "policy.scoring": "sum", "policy.back": ""}
+    assert adapters.card(Path("theirs"))["settings"] == {
+        "policy.name": cfg.policy.name,
+        "policy.scoring": "sum",
+        "policy.back": "",
+    }
 
     playing, tokenizer = load_model(cfg, Path("theirs"), trained=False)
     learning, _ = load_model(cfg, Path("theirs"), trained=True)
-    packed.fuse_lora(learning)
-    adapters.save(learning, Path("ours"), cfg)
+    adapters.save(Agent(cfg, learning, tokenizer), Path("ours"))
     for model in (playing, load_model(cfg, Path("ours"), trained=False)[0], learning):
         scores = policy.score(model, tokenizer, *QUESTION)
         assert torch.allclose(scores, right, atol=0.15)
@@ -112,7 +114,7 @@ def test_a_frozen_model_may_be_an_adapter_and_its_replies_are_its_own(cfg):
 
 def test_a_finished_vlm_is_freed_without_the_garbage_collector(toy_models):
     Image.new("RGB", (56, 56)).save("a.png")
-    vlm = Frozen(config.load(overrides=toy_models)[0], "vlm")
+    vlm = Frozen(config.load(*toy_models), "vlm")
     vlm([[{"role": "user", "content": "what", "image": "a.png"}]], 2)
     held = weakref.ref(vlm.model.model)
     gc.collect()

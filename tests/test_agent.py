@@ -1,9 +1,11 @@
 """The agent as a program uses it."""
 
 import pytest
+import transformers
 from PIL import Image
-from support import Doors, call, lines
+from support import DOORS, Doors, call, document, lines
 
+import policy
 from agent import Agent
 from core.errors import UserError
 
@@ -43,3 +45,30 @@ def test_a_failed_action_shows_in_the_next_prompt_and_bad_input_is_named(agent):
     with pytest.raises(UserError, match="no adapter in nowhere"):
         Agent.pretrained("nowhere")
     assert len(agent.history) == 2
+
+
+def test_a_saved_policy_chooses_alike_however_it_is_loaded(toy_models, monkeypatch):
+    base = toy_models[2].partition("=")[2]
+    model = policy.add_lora(transformers.AutoModelForCausalLM.from_pretrained(base), init_lora_weights=False)
+    prompt = policy.Prompt("{goal}: {history}{scene}", history=1, back="wait at ", failed="?")
+    actor = policy.Policy(model, transformers.AutoTokenizer.from_pretrained(base), prompt, scoring="relative")
+    actor.save("mine")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: {"someone/doors": "mine"}[name])
+
+    def scores(actor):
+        step = {"goal": "leave", "views": [{"scene": "red"}], "candidates": ["go to shelf", "open red"]}
+        past = [step | {"action": "go to shelf"}, step | {"action": "open red", "worked": False}]
+        return actor.scores([actor.choice(step, past)])[0][0].tolist()
+
+    for name in ("mine", "someone/doors"):
+        for loaded in (policy.Policy.load(name), Agent.pretrained(name, ["device=cpu"])):
+            assert scores(loaded) == pytest.approx(scores(actor), abs=1e-5)
+    call("evaluate", "--env", DOORS, "--adapter", "someone/doors", "perception=blind", "--limit", 1, "--out", "out")
+    assert document("out/metrics.json")["settings"]["policy.scoring"] == "relative"
+
+
+def test_the_policy_alone_loads_what_a_trainer_wrote(agent):
+    alone = policy.Policy.load("run/bc")
+    choice = agent.choice({"goal": "leave", "views": [{"scene": "red"}], "candidates": ["wait", "open red"]}, [])
+    assert alone.scores([choice])[0][0].tolist() == pytest.approx(agent.scores([choice])[0][0].tolist(), abs=1e-5)
+    assert policy.lora_parameters(alone.model)

@@ -9,9 +9,10 @@ from PIL import Image
 from support import call, lines
 
 import dqa
+import perceive
 from core.errors import UserError
+from core.models.chats import Cut
 from core.runs import config, records
-from core.runs.run import Run
 from worlds import pictures, sketch
 
 MUG, PAN = "Do you see a mug?", "Do you see a pan?"
@@ -35,11 +36,22 @@ MUG, PAN = "Do you see a mug?", "Do you see a pan?"
         ("The mug is on the shelf.", [], "malformed"),
         ("", [], "malformed"),
         ("I have all the information. Is there anything else you need?", [], "complete"),
-        (f"Sure, what do I need? {MUG}", [MUG], "repaired"),
+        (f"Here are my questions: {MUG}", [MUG], "repaired"),
+        ("On the shelf, do you see a mug?", ["On the shelf, do you see a mug?"], "ok"),
+        ("Voyez-vous une tasse ? ¿Ves una taza?", ["Voyez-vous une tasse ?", "¿Ves una taza?"], "ok"),
+        ("好的。你看到水壶了吗\uff1f有杯子吗\uff1f", ["你看到水壶了吗\uff1f", "有杯子吗\uff1f"], "repaired"),
+        ("1. هل ترى كوبا؟", ["هل ترى كوبا؟"], "repaired"),
+        ('{"q1": "Siehst du Dr. Pepper?", "q2": "Siehst du ein', ["Siehst du Dr. Pepper?"], "repaired"),
+        ('Do you see a 2*4 plank, a_b or a 27" screen?', ['Do you see a 2*4 plank, a_b or a 27" screen?'], "ok"),
+        ("Do you see Mrs. Dash: the jar?", ["Do you see Mrs. Dash: the jar?"], "ok"),
+        (f"[THINK]{PAN}[/THINK]{MUG}", [MUG], "ok"),
+        (f"<thinking>{PAN}</thinking>{MUG}", [MUG], "ok"),
+        (f"<|channel|>analysis<|message|>{PAN}<|end|><|channel|>final<|message|>{MUG}<|return|>", [MUG], "ok"),
+        (f"<|channel|>analysis<|message|>{PAN}", [], "malformed"),
         ("Question 1 Is there a 1.5 l bottle?", ["Is there a 1.5 l bottle?"], "repaired"),
         (f"Perhaps {PAN} No.</think>\n{MUG}", [MUG], "ok"),
         (f"<think>Perhaps {PAN}", [], "malformed"),
-        ('**Do you see** a "mug"?\n_Do you see a `pan`?_', [MUG, PAN], "ok"),
+        ('**Do you see** a "mug"?\n_Do you see a `pan`?_', ['Do you see a "mug"?', PAN], "ok"),
         ("Is there a kettle? Where is the mug?", ["Is there a kettle?", "Where is the mug?"], "ok"),
         ("The mug is here. Is there a kettle?", ["Is there a kettle?"], "repaired"),
     ],
@@ -51,7 +63,7 @@ def test_questions_are_parsed_or_repaired(reply, questions, state):
 @given(st.lists(st.sampled_from(["Do you see", " a mug", "?", '"', "{", "}", "[", "]", ":", ",", "\n", "é", "1"])))
 def test_whatever_the_reply_the_questions_are_whole_and_distinct(pieces):
     questions, state = dqa.parse_questions("".join(pieces))
-    assert all(q.startswith("Do you see") and q.endswith("?") and q.count("?") == 1 for q in questions)
+    assert all(q.endswith("?") and q.count("?") == 1 for q in questions)
     assert len(set(questions)) == len(questions)
     assert bool(questions) == (state in ("ok", "repaired"))
 
@@ -79,7 +91,7 @@ def test_each_view_gets_its_own_questions_answers_and_scene_or_falls_back():
     assert prompts[0][3] == "Description: mute\nGoal: cook"
     assert prompts[1][0] == f"Description: lacks\n{MUG} In lacks.png.\n{PAN} In lacks.png."
     assert refined[1]["views"][0]["qa"] == [{"question": PAN, "answer": "In mute.png."}]
-    assert dqa.tally(refined) == {"views": 4, "questions": 3, "nothing_missing": 1, "repaired": 0, "fell_back": 2}
+    assert list(dqa.tally(refined).values()) == [4, 3, 1, 0, 2, 0]
     assert steps == before and refined[0]["mine"] and refined[0]["views"][0]["extra"] == 1
 
 
@@ -87,7 +99,7 @@ def test_the_real_models_ask_about_the_goal_and_answer_from_the_picture(tmp_path
     (folder := tmp_path / "my pictures").mkdir()
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save(folder / "a.png")
     sketch.draw("countertop", None, ["bowl", "fork"], None).save(folder / "b.png")
-    call("dqa", "--input", folder, "--goal", "put a clean mug in cabinet", "--preset", "quick", "--out", "out")
+    call("dqa", "--input", folder, "--goal", "put a clean mug in cabinet", "--preset", "sketch", "--out", "out")
     views = [step["views"][0] for step in lines("out/scenes.jsonl")]
     answers = [next(pair["answer"] for pair in view["qa"] if "mug" in pair["question"]) for view in views]
     assert answers[0].startswith("Yes") and answers[1].startswith("No")
@@ -122,13 +134,6 @@ def test_the_taught_reasoner_asks_only_what_is_missing_and_its_scene_agrees(tmp_
     assert known["dqa"]["questions"] == "complete" and known["scene"] == "Tomato, Fridge"
 
 
-def test_a_photograph_gets_the_larger_models_unless_a_model_or_a_preset_is_named():
-    Image.new("RGB", (8, 8)).save("a.png")
-    choices = [[], ["dqa.threshold=-1"], ["--preset", "quick"], ["vlm.url=http://localhost/v1"]]
-    names = [Run("", "--input", argv=["--input", "a.png", *more]).cfg.reasoner.name for more in choices]
-    assert ["1.7B" in name for name in names] == [True, True, False, False]
-
-
 def test_a_model_with_no_chat_template_is_refused(toy_models):
     Image.new("RGB", (56, 56)).save("a.png")
     shutil.copytree(toy_models[1].partition("=")[2], "base")
@@ -138,8 +143,22 @@ def test_a_model_with_no_chat_template_is_refused(toy_models):
 
 
 def test_a_vlm_that_is_a_plain_function_is_read_from_its_text():
-    perception = dqa.Perception(config.load(overrides=["dqa.merge=qa_only"])[0])
+    perception = dqa.Perception(config.load("dqa.merge=qa_only"))
     perception.vlm = lambda chats, _: ["Yes, one."] * len(chats)
     perception.llm = lambda chats, _: ["Do you see a mug?"] * len(chats)
     (step,) = perception([{"goal": "drink", "views": [{"image": "x"}]}])
     assert step["views"][0]["scene"] == "Do you see a mug? Yes, one."
+
+
+def test_a_merge_that_ran_out_of_tokens_is_recorded_so():
+    replies = iter([[MUG], [Cut("A mug and a")]])
+    step = {"goal": "drink", "views": [{"image": "x", "description": "A room."}]}
+    refined = dqa.refine([step], lambda *_: next(replies), lambda *_: ["Yes."])
+    assert refined[0]["views"][0]["dqa"]["merge"] == "cut" and dqa.tally(refined)["cut"] == 1
+
+
+@pytest.mark.parametrize(
+    "text", ['A sign says "Why?" by a 2*4 plank, 5 * 3 cm, and my_file_.', "3.5 inch disk, 1,000 g, C++, -5 °C, चाबी"]
+)
+def test_a_scene_and_a_description_keep_their_characters(text):
+    assert dqa.parse_scene(text) == text and perceive.one_line(text, drop_repeats=True) == text.rstrip(".")

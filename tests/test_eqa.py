@@ -13,16 +13,16 @@ from pathlib import Path
 import pytest
 from support import call, document, lines
 
+from core import ROOT
 from core.errors import UserError
 from core.models.frozen import Frozen
 from core.runs import config, records
-from core.runs.config import ROOT
 from dqa import Perception
 from eqa import baselines, evaluate, memory, nouns, quest, sandbox, stream
 from pretrained import teach_coder
 
 SMALL = ["alfworld.games=generated", "quest.steps=70"]
-ALL_EXAMPLES = "stream.examples=12"  # needs no embedding model
+PROMPTED = ["coder.name=any", "stream.examples=12"]  # with all the examples, it needs no embedding model
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def steps(made):
 @pytest.fixture(scope="module")
 def box():
     limits = ["sandbox.seconds=2", "sandbox.megabytes=32", "sandbox.looks=2"]  # memory runs out long before time does
-    with sandbox.Sandbox(config.load(overrides=limits)[0]) as box:
+    with sandbox.Sandbox(config.load(*limits)) as box:
         yield box
 
 
@@ -115,7 +115,7 @@ def test_quest_has_all_types_balanced_answers_and_trajectories_that_fail(made):
     imports = [
         ast.unparse(n) for n in ast.parse((ROOT / "eqa/quest.py").read_text()).body if "Import" in type(n).__name__
     ]
-    assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes"]
+    assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes, file_in"]
 
 
 def test_no_practice_wording_is_close_to_a_test_wording():
@@ -200,7 +200,7 @@ def test_one_program_serves_many_objects_and_is_repaired_once_without_seeing_the
 
     monkeypatch.setattr(Frozen, "__call__", coder)
     asked = [(f"Where is the {name}?", 2, "have_seen") for name in ("pen", "Mug", "alarm clock")]
-    pen, mug, clock = stream.Stream(config.load(overrides=[ALL_EXAMPLES])[0])(box, story(), asked)
+    pen, mug, clock = stream.Stream(config.load(*PROMPTED))(box, story(), asked)
     assert '"pen"' in pen[0] and stream.spoken(pen[1].value).startswith("pen 1 at shelf 1") and pen[1].steps == [1]
     assert mug[1].value["id"] == "mug 1" and '"alarmclock"' in clock[0] and clock[1].error.startswith("IndexError")
     assert len(heard) == 6 and len(set(heard)) == 2
@@ -216,7 +216,7 @@ def answered(box, monkeypatch, question, bodies, *settings):
         return [next(replies) for _ in chats]
 
     monkeypatch.setattr(Frozen, "__call__", coder)
-    writer = stream.Stream(config.load(overrides=[ALL_EXAMPLES, *settings])[0])
+    writer = stream.Stream(config.load(*PROMPTED, *settings))
     return writer(box, story(), [(question, 2, None)])[0][1], heard
 
 
@@ -245,7 +245,7 @@ def test_a_bare_position_is_grounded_to_its_object_and_other_numbers_are_not(box
 
 
 def test_drafted_programs_are_not_written_again(box):
-    writer, batches = stream.Stream(config.load(overrides=[ALL_EXAMPLES, "cache=null", "batch=2"])[0]), []
+    writer, batches = stream.Stream(config.load(*PROMPTED, "cache=null", "batch=2")), []
     writer.llm.identity = ["coder"]
     writer.llm.model = lambda chats, n: batches.append(len(chats)) or [program("return bool('thing1')")] * len(chats)
     questions = ["Is there a pen?", "Is there a mug?", "What now?", "Where is the safe?"]
@@ -255,7 +255,7 @@ def test_drafted_programs_are_not_written_again(box):
 
 
 def test_the_most_similar_examples_are_shown_with_the_nearest_last():
-    chat = stream.Stream(config.load()[0]).chat("Is the thing1 open or closed?", None)
+    chat = stream.Stream(config.load()).chat("Is the thing1 open or closed?", None)
     shown = [message["content"] for message in chat if message["role"] == "assistant"]
     assert len(shown) == 3 and "get_object_state" in shown[-1]
 
@@ -276,7 +276,7 @@ def test_a_finished_run_can_be_asked_about_its_last_action(monkeypatch, capsys):
     verb, name = lines("run/steps.jsonl")[-1]["action"].split()
     body = f'return get_actions("{verb.replace("put", "put down")}", "thing1")[-1].obj'
     monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: [program(body)])
-    stream.main(["--run", "run", f"Where did you leave the {name}?", ALL_EXAMPLES])
+    stream.main(["--run", "run", f"Where did you leave the {name}?", *PROMPTED])
     out = capsys.readouterr().out
     assert f"Answer: {name} " in out and Path(re.search(r"Frame of step \d+: (.*)", out)[1]).exists()
     with pytest.raises(UserError, match="no episode '7'"):
@@ -320,7 +320,7 @@ def test_each_agent_is_scored_by_the_one_command(agent, made, toy_models):
     models = [
         *toy_models,
         toy_models[1].replace("reasoner", "coder"),
-        ALL_EXAMPLES,
+        "stream.examples=12",
         "stream.tokens=4",
         "baselines.tokens=4",
     ]
@@ -364,13 +364,13 @@ def taught(monkeypatch, programs):
 )
 def test_the_shorthand_answers_a_worked_story_in_the_users_nouns(box, monkeypatch, line, text):
     taught(monkeypatch, {"well": line})
-    assert stream.Stream(config.load()[0]).answer(box, story(), " Well?").text.startswith(text)
+    assert stream.Stream(config.load()).answer(box, story(), " Well?").text.startswith(text)
 
 
 def test_everyday_names_find_their_types():
     seen = ["fridge", "remotecontrol", "sofa", "garbagecan", "sinkbasin", "knife", "soapbottle"]
     said = ["refrigerators", "TV remote", "couch", "trash can", "sink", "knives", "soap bottle"]
-    assert [nouns.type_named(noun, seen, config.load()[0].stream.embedder) for noun in said] == seen
+    assert [nouns.type_named(noun, seen, config.load().stream.embedder) for noun in said] == seen
 
 
 def test_every_lesson_is_a_program_that_runs(box, steps, monkeypatch):
@@ -383,14 +383,16 @@ def test_every_lesson_is_a_program_that_runs(box, steps, monkeypatch):
         assert error.startswith(("IndexError", "ValueError")) and not re.search(r"[{}()|]", question), (line, error)
 
 
-def test_setting_a_key_of_the_prompted_coder_chooses_it():
-    settings = ["seed=1", "coder.name=mine", "stream.examples=5", "eqa.own_examples=false"]
-    assert [config.load(overrides=[each])[0].stream.taught for each in settings] == [
-        "pretrained/coder",
-        None,
-        None,
-        None,
-    ]
+def test_only_naming_another_coder_replaces_the_taught_one(made):
+    settings = ["stream.tokens=200", "coder.dtype=float32", "coder.name=mine", "coder.url=http://localhost/v1"]
+    assert [stream.Stream(config.load(each)).taught for each in settings] == [True, True, False, False]
+    with pytest.raises(UserError, match="reads no prompt"):
+        evaluate.main(["--agent", "text", "--input", str(made / "quest.jsonl"), "--out", "out"])
+
+
+def test_a_program_may_ask_for_thousands_of_depths(box):
+    body = "return len([image.get_depth(each) for image in images for each in image.objects])"
+    assert box.run(program(body), story() * 400).value == 2800
 
 
 def test_a_conversation_goes_on_after_a_question_that_fails(made, monkeypatch, capsys):

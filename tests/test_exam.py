@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 import yaml
 
+from core import ROOT
 from core.runs import config
-from core.runs.config import ROOT
 from dqa import Perception
 from eqa import evaluate, exam, memory, quest, sandbox
 
@@ -63,7 +63,7 @@ def test_every_reference_program_gives_the_answer_from_the_labels(episodes, aske
     monkeypatch.setattr(Perception, "answer", lambda self, frames, prompts, n: [door(is_open[frames[0]])])
 
     assert {q["type"] for q in asked} == set(exam.KINDS)
-    with sandbox.Sandbox(config.load()[0]) as box:
+    with sandbox.Sandbox(config.load()) as box:
         for q in asked:
             result = box.run(q["program"], episodes[q["episode"]], q["t"])
             assert result.error is None, q

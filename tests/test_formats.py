@@ -18,7 +18,7 @@ from core.errors import UserError
 from core.models.frozen import Frozen
 from core.runs import config, records, shards
 from core.runs.checkpoints import Checkpoint
-from core.runs.run import FORMAT
+from core.runs.upgrade import FORMAT
 
 STORED = Path(__file__).with_name("stored")
 SETTINGS = ["--env", "support.py:Doors", "collect.games=2", "describe.tokens=2", "dqa.ask_tokens=2", "device=cpu"]
@@ -29,16 +29,6 @@ def prepare():
     """Relative names, so that the folders open anywhere."""
     shutil.copy(Path(__file__).with_name("support.py"), ".")
     return [*SETTINGS, *toys.build(Path("models"))]
-
-
-def ask(run, model):
-    """A served model, because a local one's key holds the dates of its files."""
-    cfg, _ = config.load(overrides=["vlm.url=http://localhost:1/v1", "vlm.name=any", f"cache={run}/cache"])
-    vlm = Frozen(cfg, "vlm")
-    vlm.model = model
-    frame = next(records.read(run / "demos.jsonl"))["views"][0]["image"]
-    with contextlib.closing(vlm.cache.db):
-        return vlm([[{"role": "user", "content": "What is it?", "image": frame}]], 8)
 
 
 def stopped_after(owner, name, *arguments):
@@ -58,7 +48,6 @@ def write(target):
     call("train_bc", *settings, "--out", "done")
     call("train_ppo", *settings, "--out", "done")
     call("evaluate", *settings, "--adapter", "done/ppo", "--limit", 1, "--out", "done/eval")
-    ask(Path("done"), lambda chats, tokens: ["a stored reply"])
     stopped_after(shards.Shards, "add", "train_bc", *settings, "--out", "collecting")
     stopped_after(Checkpoint, "save", "train_bc", *settings, "--out", "in_bc")
     stopped_after(Checkpoint, "save", "train_ppo", *settings, "ppo.init=done/bc", "--out", "in_ppo")
@@ -79,7 +68,13 @@ def test_a_finished_run_feeds_every_later_stage(settings):
     for out in ("done/eval", "new"):
         call("evaluate", *settings, "--adapter", "done/ppo", "--limit", 1, "--out", out)
     assert document("done/eval/metrics.json") == before and document("new/metrics.json")["weights"] == before["weights"]
-    assert ask(Path("done"), lambda chats, tokens: ["computed again"]) == ["a stored reply"]
+
+
+def test_a_stored_cache_keeps_its_entries_under_the_same_keys(settings):
+    vlm = Frozen(config.load("cache=done/cache"), "vlm")
+    vlm.identity = ["any", "http://localhost:1/v1"]
+    frame = next(records.read(Path("done/demos.jsonl")))["views"][0]["image"]
+    assert vlm([[{"role": "user", "content": "What is it?", "image": frame}]], 8) == ["a stored reply"]
 
 
 def test_a_stopped_stage_goes_on(settings):

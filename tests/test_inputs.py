@@ -13,10 +13,9 @@ from support import DOORS, Doors, call, document, lines, weights
 
 from core import errors, images
 from core.errors import UserError
-from core.models import loading, packed
+from core.models import devices, loading, packed
 from core.models.cache import Cache
 from core.runs import config, play, records
-from core.runs.config import ROOT
 from core.runs.shards import Shards
 from studies import common
 
@@ -34,6 +33,7 @@ FLAWED = f"{__file__}:Flawed"
         ({"expert": "Ring"}, "not a candidate"),
         ({"worked": "false"}, "Write true or false"),
         ({"worked": None}, "Write true or false"),
+        ({"goal": "smile \ud83d"}, "half a character"),
         ({"t": "3"}, "step's number"),
         ({"candidates": ["ring", "knock", "ring "]}, "there twice"),
         ({"goal": "go " * 40_000}, "goal of 120,000 characters, and the limit is 4,000"),
@@ -50,7 +50,7 @@ def test_a_step_that_training_would_misread_is_refused_by_its_line(change, messa
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (json.dumps(STEP).encode("utf-16"), "Save it as UTF-8"),
+        (json.dumps(STEP).encode("utf-16"), "Save the file as UTF-8"),
         (json.dumps(STEP | {"goal": "é"}, ensure_ascii=False).encode("cp1252"), "Save the file as UTF-8"),
         (json.dumps([STEP]).encode(), "one JSON array"),
         (json.dumps([STEP], indent=1).encode(), "one JSON array"),
@@ -85,7 +85,7 @@ def test_an_episode_may_be_played_twice_but_not_jumbled():
 def test_edited_demonstrations_do_not_leave_stale_scenes_in_use(doors):
     call("train_bc", *doors, "perception=blind", "collect.games=2", "--out", "run")
     records.write(Path("run/demos.jsonl"), lines("run/demos.jsonl")[:2])
-    with pytest.raises(UserError, match=r"demos\.jsonl has changed .*scenes\.jsonl, bc"):
+    with pytest.raises(UserError, match=r"demos\.jsonl has changed.*scenes\.jsonl, bc"):
         call("train_bc", "--out", "run")
 
 
@@ -93,7 +93,10 @@ def test_edited_demonstrations_do_not_leave_stale_scenes_in_use(doors):
 
 
 class Flawed(Doors):
-    """It does what flaw.json says, so that it can be mended while its settings stay the same."""
+    """It does what flaw.json says, so that it can be mended while its settings and its data stay the same."""
+
+    def files(self, tasks):
+        return []
 
     def observe(self, action):
         flaw = document("flaw.json")
@@ -103,12 +106,12 @@ class Flawed(Doors):
         if flaw["kind"] == "reset" or (flaw["kind"] == "step" and action):
             raise RuntimeError("the hinge fell off")
         if flaw["kind"] == "key":
-            del seen["timed_out"]
+            del seen["won"]
         changes = {
             "stuck": {"candidates": []},
             "nan": {"reward": float("nan")},
-            "array": {"views": [{"image": numpy.zeros((8, 8, 3))}]},
-            "truth": {"truth": {"x": numpy.float32(1)}},
+            "array": {"views": [{"image": numpy.zeros(8)}]},
+            "truth": {"truth": {"x": {1}}},
             "text": {"won": "false"},
         }
         return seen | changes.get(flaw["kind"], {})
@@ -125,9 +128,9 @@ def flaw(kind, **more):
         ("step", "2 of 16 games crashed.*hinge"),
         ("stuck", "crashed.*no candidates"),
         ("nan", "not a finite number"),
-        ("key", "lacks timed_out"),
-        ("array", "Image.fromarray"),
-        ("truth", "JSON can hold"),
+        ("key", "lacks won"),
+        ("array", "image cannot be shown"),
+        ("truth", "JSON cannot hold"),
         ("text", "won is 'false'"),
     ],
 )
@@ -211,7 +214,7 @@ def test_an_environment_is_closed_when_its_stage_ends(monkeypatch):
 def test_no_stage_replaces_or_takes_for_its_own_a_file_that_it_did_not_write(doors, arguments, name):
     Path("mine").mkdir()
     Path("mine", name).write_text("mine")
-    with pytest.raises(UserError, match=f"would replace mine/{name}"):
+    with pytest.raises(UserError, match=f"mine/{name} is there already"):
         call(*arguments.split(), *doors, "--out", "mine")
     assert Path("mine", name).read_text() == "mine"
 
@@ -222,41 +225,6 @@ def test_a_runs_config_that_is_given_back_to_it_is_left_alone():
     call("evaluate", "--agent", "expert", "--config", "run/config.yaml", "--out", "run")
     call("dqa", "perception=blind", "--out", "run")
     assert Path("run/config.yaml").read_text().endswith("# mine")
-
-
-def test_a_copy_of_the_config_sets_only_what_was_changed_in_it():
-    shutil.copy(ROOT / "config.yaml", "copy.yaml")
-    assert config.load("paper", "copy.yaml") == config.load("paper")
-    Path("copy.yaml").write_text(Path("copy.yaml").read_text().replace("lora_rank: 8", "lora_rank: 4"))
-    assert config.load("paper", "copy.yaml")[0] == config.load("paper")[0] | {"policy.lora_rank": 4}
-    Path("small.yaml").write_text("policy: {lora_rank: 8}")
-    assert config.load("paper", "small.yaml")[0].policy.lora_rank == 8
-
-
-def test_a_file_may_have_its_own_environments_and_presets():
-    Path("mine.yaml").write_text("seed: 1\nenvs: {r2r: {seed: 2}}\npresets: {big: {batch: 64}, filed: other.yaml}")
-    Path("other.yaml").write_text("batch: 3")
-    assert [config.load("quick", "mine.yaml", [f"env={env}"])[0].seed for env in ("alfworld", "r2r")] == [1, 2]
-    assert [config.load(name, "mine.yaml")[0].batch for name in ("big", "filed", "paper")] == [64, 3, 32]
-
-
-def test_a_file_that_spells_out_a_preset_lies_under_it():
-    Path("old.yaml").write_text("ppo: {updates: 2}\nenvs: {r2r: {collect: {games: 5}}}\npresets: {paper: {batch: 7}}")
-    assert config.load("paper", "old.yaml", ["env=r2r"])[0] == config.load("paper", None, ["env=r2r", "batch=7"])[0]
-    assert config.load("paper", "old.yaml", ["ppo.updates=3"])[0].ppo.updates == 3
-
-
-def test_a_coder_named_in_a_copy_of_streams_settings_is_the_one_that_is_asked():
-    text = (ROOT / "configs/stream.yaml").read_text()
-    for edited, taught in ((text, "pretrained/coder"), (text.replace("1.7B-Instruct", "mine"), None)):
-        Path("copy.yaml").write_text(edited)
-        assert config.load(file="copy.yaml")[0].stream.taught == taught
-
-
-@pytest.mark.parametrize("setting", ["ppo.gamma=99", "bc.lr=0", "bc.max_grad_norm=0", "ppo.clip=0"])
-def test_a_number_that_would_train_nothing_is_refused(setting):
-    with pytest.raises(UserError, match=setting.partition("=")[0]):
-        config.load(overrides=[setting])
 
 
 # Images
@@ -327,9 +295,8 @@ def test_a_cell_cannot_break_its_table():
 
 def test_a_small_policy_is_float32_on_a_gpu_and_a_large_or_frozen_model_is_not(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    monkeypatch.setattr(loading, "size", {"small": (1e8, 0), "large": (7e9, 0)}.get)
-    asked = [(True, "small"), (True, "large"), (False, "small")]
-    chosen = [loading.pick_dtype("auto", torch.device("cuda"), *each) for each in asked]
+    asked = [(True, 1e8), (True, 7e9), (False, 1e8)]
+    chosen = [devices.pick_dtype("auto", torch.device("cuda"), *each) for each in asked]
     assert chosen == [torch.float32, torch.bfloat16, torch.bfloat16]
 
 
@@ -338,7 +305,24 @@ def test_a_driver_that_torch_cannot_use_is_announced(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
     with pytest.warns(UserWarning, match="Update the driver"):
-        assert loading.pick_device().type == "cpu"
+        assert devices.pick_device().type == "cpu"
+
+
+def test_a_card_with_no_kernels_and_a_mac_with_an_old_torch_each_get_one_line(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nFor debugging...")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(UserError, match=r"cannot drive this GPU .*no kernel image.*device\)\. Install"):
+        devices.pick_device()
+    monkeypatch.setattr(torch, "__version__", "2.13.0")
+    with pytest.raises(UserError, match=r"torch>=2\.14"):
+        devices.pick_device("mps")
+    monkeypatch.setattr(torch, "__version__", "2.14.0")
+    assert devices.pick_device("mps").type == "mps"
 
 
 def test_running_out_of_memory_gets_advice(capsys):
@@ -347,10 +331,9 @@ def test_running_out_of_memory_gets_advice(capsys):
 
 
 def test_a_torch_without_the_private_operators_packs_nothing(toy_models, monkeypatch):
-    model, _ = loading.load(config.load(overrides=toy_models)[0].policy.name, torch.device("cpu"), torch.float32)
     monkeypatch.setattr(packed, "_packed", lambda weight, bias: torch.ops.quantized.no_such_operator(weight))
     monkeypatch.setattr(packed, "_has_kernels", packed._has_kernels.__wrapped__)
-    packed.pack(model)
+    model, _ = loading.frozen(loading.about(config.load(*toy_models).policy.name, "auto", "cpu"))
     assert type(model.lm_head) is torch.nn.Linear
 
 

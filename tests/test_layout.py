@@ -6,7 +6,7 @@ import importlib
 
 import pytest
 
-from core.runs.config import ROOT
+from core import ROOT
 
 FOLDERS = (
     "",
@@ -15,7 +15,6 @@ FOLDERS = (
     "core/runs",
     "worlds",
     "variants",
-    "checks",
     "examples",
     "eqa",
     "studies",

@@ -10,7 +10,7 @@ from hatchling.builders.wheel import WheelBuilder
 from support import DOORS, document
 
 from benchmarks import gpu
-from core.runs.config import ROOT
+from core import ROOT
 from worlds import pictures
 
 
@@ -42,6 +42,6 @@ def test_the_readmes_agent_runs_from_the_wheel_beside_a_users_own_modules(site):
 
 
 def test_the_gpu_benchmark_runs_at_toy_size(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["gpu", "--toy"])
+    monkeypatch.setattr(sys, "argv", ["gpu", "--toy", "--random"])
     gpu.main()
     assert capsys.readouterr().out.count("(target") == 3

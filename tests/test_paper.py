@@ -50,19 +50,19 @@ def saved(name, parts):
 
 
 def test_the_preset_has_table_8_and_no_departure():
-    cfg = config.load("paper")[0]
+    cfg = config.load(preset="paper")
     assert (cfg.policy.lora_rank, cfg.policy.lora_alpha, cfg.policy.lora_targets) == (32, 16, ["q_proj", "v_proj"])
     assert (cfg.policy.history, cfg.bc.lr, cfg.ppo.lr) == (5, 1e-4, 5e-6)
     assert (cfg.ppo.clip, cfg.ppo.entropy_weight, cfg.ppo.gamma) == (0.1, 0.001, 0.99)
     assert (cfg.ppo.advantage, cfg.ppo.plays, cfg.policy.scoring) == ("critic", 1, "sum")
     assert not any([cfg.ppo.warmup, cfg.ppo.kl_weight, cfg.ppo.validation_games, cfg.ppo.max_steps, cfg.ppo.anneal])
-    assert cfg.ppo.temperature == 1
+    assert (cfg.ppo.temperature, cfg.ppo.keep, cfg.ppo.validate_every, cfg.policy.failed) == (1, "best", 0, "")
     assert (cfg.alfworld.view, cfg.alfworld.candidates, cfg.alfworld.expert) == ("thor", "admissible", "stock")
-    for cfg in (config.load("paper", overrides=[f"env={env}"])[0] for env in ("alfworld", "r2r")):
+    for cfg in (config.load(f"env={env}", preset="paper") for env in ("alfworld", "r2r")):
         off = [cfg.policy.memory, cfg.bc.normalise, cfg.bc.rounds, cfg.alfworld.skip_idle, cfg.describe.drop_repeats]
         assert not any([*off, cfg.dqa.ask_examples, cfg.dqa.merge_examples, cfg.collect.games])
         assert not any([cfg.r2r.sides, cfg.r2r.held_back, cfg.dqa.landmarks, cfg.policy.view, cfg.bc.transcripts])
-        assert (cfg.policy.past, cfg.policy.scoring) == (config.stored("settings")["policy.past"], "sum")
+        assert (cfg.policy.past, cfg.policy.scoring) == (policy.Prompt.past, "sum")
         assert (
             cfg.bc.repeats == cfg.bc.last_repeats == 1
             and "{tally}" not in cfg.policy.prompt
@@ -89,9 +89,7 @@ def test_the_preset_has_table_8_and_no_departure():
 def test_each_ablation_gives_the_policy_its_own_text(setting, scene, monkeypatch):
     Path("q.jsonl").write_text(json.dumps({"goal": "heat an egg", "questions": ["Do you see the fridge?"]}))
     monkeypatch.setattr(dqa, "parse_scene", lambda reply: " ".join(reply.split()))
-    perception = Perception(
-        config.load(overrides=[*setting.split(), "describe.drop_repeats=false", "alfworld.view=sketch"])[0]
-    )
+    perception = Perception(config.load(*setting.split(), "describe.drop_repeats=false", preset="sketch"))
     perception.vlm = lambda chats, n: [f"(seen: {chat[-1]['content']})" for chat in chats]
     perception.llm = lambda chats, n: [f"merged {chat[-1]['content']}" for chat in chats]
     assert (perception([STEP])[0]["views"][0]["scene"] + "$").startswith(scene)
@@ -101,7 +99,7 @@ def test_a_questions_file_that_lacks_a_goal_or_its_questions_is_named():
     for line, named in [({"goal": "other", "questions": []}, "no line for the goal"), ({"goal": "x"}, "line 1")]:
         Path("q.jsonl").write_text(json.dumps(line))
         with pytest.raises(UserError, match=named):
-            Perception(config.load(overrides=["perception=oracle_qa", "questions.file=q.jsonl"])[0]).given(STEP)
+            Perception(config.load("perception=oracle_qa", "questions.file=q.jsonl"))([STEP])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +127,7 @@ def test_the_preset_runs_every_stage_on_each_architecture(doors, vlm, llm):
 def test_the_monolithic_policy_scores_exactly_from_the_picture_and_trains(doors, vlm):
     torch.manual_seed(0)
     settings = [*doors, "perception=pixels", f"vlm.name={saved('v', getattr(toys, vlm)())}", "policy.dtype=float32"]
-    agent = Agent.load(config.load(overrides=settings[2:])[0], None, trained=False)
+    agent = Agent.build(config.load(*settings[2:]), None, trained=False)
     red, blue = (images.store(Image.new("RGB", (56, 56), colour), Path()) for colour in ("red", "blue"))
     scores = agent.scores([Choice("Go:", ("wait", "open red"), (frame,)) for frame in (red, blue)])[0]
     assert not torch.allclose(*scores, atol=1e-5, rtol=0)
@@ -163,7 +161,7 @@ def test_batched_answers_of_the_other_vlms_are_those_of_one_at_a_time(vlm):
 
 def test_checkpointing_keeps_fewer_activations_and_changes_no_gradient(toy_models):
     def gradients(*settings):
-        agent, kept = Agent.load(config.load(overrides=[*toy_models, *settings])[0], None, trained=True), []
+        agent, kept = Agent.build(config.load(*toy_models, *settings), None, trained=True), []
         with torch.autograd.graph.saved_tensors_hooks(lambda tensor: kept.append(1) or tensor, lambda tensor: tensor):
             loss = train_bc.losses(agent, [(Choice("Goal: go", ("wait", "open red")), 0)], True)
         loss.backward()
@@ -192,7 +190,7 @@ def test_four_bit_models_train_and_play(doors):
     settings += [f"{role}.dtype=4bit" for role in ("vlm", "reasoner", "policy")]
     call("train_bc", *settings, "collect.games=2")
     call("evaluate", *settings, "--limit", "1", "--out", "out")
-    agent = Agent.load(config.load(overrides=settings[2:])[0], Path("runs/support/bc"), trained=False)
+    agent = Agent.build(config.load(*settings[2:]), Path("runs/support/bc"), trained=False)
     assert any(type(module).__name__ == "Linear4bit" for module in agent.model.modules())
     assert all(value.any() for value in weights("runs/support/bc").values())
 
@@ -206,8 +204,8 @@ def test_a_chat_template_with_no_system_role_gets_it_in_the_first_turn():
 
 def test_the_self_check_fails_a_wrong_scorer_and_a_blind_vlm(toy_models, monkeypatch, capsys):
     with pytest.raises(UserError, match="answers failed"):
-        call("check", *toy_models)
+        call("check", "--only", "models", *toy_models)
     assert "ok     scoring" in capsys.readouterr().out
-    agent, scorer = Agent.load(config.load(overrides=toy_models)[0], None, trained=False), policy.action_logprobs
+    agent, scorer = Agent.build(config.load(*toy_models), None, trained=False), policy.action_logprobs
     monkeypatch.setattr(policy, "action_logprobs", lambda model, p, a: scorer(model, [p[0][1:]], a))
     assert not check.scoring(agent)[0] and isinstance(agent.model.get_base_model(), hf.MistralForCausalLM)

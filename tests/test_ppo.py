@@ -12,7 +12,6 @@ import policy
 import train_ppo
 from benchmarks import toys
 from core.errors import UserError
-from core.runs import config
 from core.runs.play import Guarded
 from examples.key_door import KeyDoor
 from policy import Choice
@@ -53,13 +52,6 @@ def snapshot(actor):
 
 def changed(settings, **changes):
     return dataclasses.replace(settings, **changes)
-
-
-def test_the_dataclasses_have_the_configs_defaults():
-    import train_bc
-
-    cfg, _ = config.load(overrides=["env=mine.py:Mine"])
-    assert cfg.ppo.fill(Settings) == Settings() and cfg.bc.fill(train_bc.Settings) == train_bc.Settings()
 
 
 def test_gae_matches_a_worked_example_with_a_time_out():
@@ -286,13 +278,14 @@ def test_credit_crosses_three_steps_to_win_the_example_environment(advantage):
 def test_the_weights_that_validate_best_are_kept_the_start_included(doors, monkeypatch, capsys, scores, keep, kept):
     merits, seen, learn = iter(scores), [], train_ppo.learn
     monkeypatch.setattr(train_ppo, "merit", lambda games, gamma: [next(merits)])
+    monkeypatch.setattr(train_ppo, "beats", lambda *_: True)
     monkeypatch.setattr(train_ppo, "learn", lambda actor, *a: (seen.append(snapshot(actor)), learn(actor, *a))[1])
     settings = ["ppo.init=none", "ppo.updates=2", "ppo.episodes=16", "ppo.validate_every=1", f"ppo.keep={keep}"]
     call("train_ppo", *doors, "perception=blind", *settings, "--out", "run")
     saved = sum(value.abs().sum() for value in weights("run/ppo").values())
     assert [bool(torch.isclose(saved, each.abs().sum())) for each in seen] == [kept == 0, kept == 1]
     assert document("run/ppo/prism.json")["training"]["update"] == kept
-    assert ("nothing better" in capsys.readouterr().out) == (kept == 0)
+    assert ("nothing clearly better" in capsys.readouterr().out) == (kept == 0)
 
 
 def test_validation_is_greedy_on_fixed_tasks_that_are_never_trained_on():
@@ -344,7 +337,7 @@ def test_first_ppo_ratio_is_one(doors, dtype, batch):
 
 
 def test_the_script_learns_which_door_to_open_and_its_adapter_says_how_it_scores(doors):
-    settings = ["ppo.init=none", "ppo.updates=10", "ppo.episodes=24", "ppo.lr=0.003", "ppo.validation_games=4"]
+    settings = ["ppo.init=none", "ppo.updates=10", "ppo.episodes=24", "ppo.lr=0.003", "ppo.validation_games=16"]
     call("train_ppo", *doors, "perception=blind", *settings, "--out", "run")
     log = lines("run/ppo_log.jsonl")
     assert log[0]["success_rate"] <= 0.7 and log[-1]["success_rate"] >= 0.85
@@ -369,3 +362,77 @@ def test_a_game_that_crashes_is_lost_and_the_others_are_played(tmp_path):
     envs = [Guarded(Text(broken="a-0"), tmp_path)]
     games = train_ppo.play(actor, policy.ValueHead(actor.model), envs, ["a-0", "a-1"], CRITIC)
     assert ["crash" in each.seen for each in games] == [True, False] and games[0].ended
+
+
+def results(wins, steps=1):
+    return [game(str(i), ["hall"] * steps, won == "1") for i, won in enumerate(wins)]
+
+
+@pytest.mark.parametrize(
+    ("new", "start", "is_better"),
+    [
+        (results("1" * 22 + "0" * 10), results("1" * 21 + "0" * 11), False),
+        (results("1" * 32), results("1" * 31 + "0"), False),
+        (results("111100"), results("000000"), False),
+        (results("111110"), results("000000"), True),
+        (results("111111110"), results("000000001"), True),
+        (results("011111111"), results("100000000"), False),  # it gave up the one game that is held back
+        (results("111110"), results("111110", steps=2), True),
+        (results("1111111110"), results("1111111111", steps=2), False),
+    ],
+)
+def test_new_weights_beat_the_start_only_by_more_than_luck(new, start, is_better):
+    assert train_ppo.beats(new, start, held_back=1, is_every_task=False, gamma=0.9) == is_better
+
+
+def test_a_lead_of_one_game_keeps_the_start_and_the_last_weights_lie_beside_it(doors):
+    _, held_back = train_ppo.split_tasks([f"a-{i}" for i in range(200)], Settings())
+    Path("lottery.py").write_text(
+        "from support import Doors\nclass Lottery(Doors):\n"
+        "    def tasks(self, split): return [f'a-{i}' for i in range(200)]\n"
+        "    def step(self, action):\n"
+        f"        won = self.task in {held_back[1:22]} or (action == 'wait' and self.task not in {held_back[1:]})\n"
+        "        return {'reward': float(won), 'won': won, 'lost': not won}\n"
+    )
+    settings = ["ppo.init=none", "ppo.episodes=16", "ppo.lr=0.01", "ppo.validation_games=32"]
+    call("train_ppo", *doors, "--env", "lottery.py:Lottery", "perception=blind", *settings)
+    assert [row["validation"]["wins"] for row in lines("runs/lottery/ppo_log.jsonl")[::2]] == [21, 22]
+    kept, last = (weights(f"runs/lottery/{name}") for name in ("ppo", "ppo_last"))
+    assert [any(each[name].any() for name in each if "lora_B" in name) for each in (kept, last)] == [False, True]
+
+
+@pytest.mark.parametrize("advantage", ["state", "critic"])
+def test_the_scale_of_the_rewards_and_an_environment_that_seeds_torch_change_nothing(advantage):
+    def trained(scale, seeds):
+        class Scaled(Text):
+            def observe(self, action):
+                if seeds:
+                    torch.manual_seed(0)
+                seen = super().observe(action)
+                return seen | {"reward": scale * (seen["reward"] - 1)}
+
+        actor = tiny()
+        list(train_ppo.train(actor, [Scaled()], Settings(updates=3, advantage=advantage, validation_games=0)))
+        return snapshot(actor)
+
+    plain = trained(1, seeds=False)
+    assert not torch.equal(plain, snapshot(tiny()))
+    for scale, seeds in [(2**-40, False), (2**20, True)]:
+        torch.testing.assert_close(trained(scale, seeds), plain)
+
+
+def test_a_crash_is_no_reward_when_rewards_are_costs():
+    class Ledge(Text):
+        def step(self, action):
+            if action == "wait":
+                raise RuntimeError("the physics blew up")
+            return {"reward": -1.0 if action == "open red" else -2.0, "won": action == "open red", "lost": True}
+
+    settings = Settings(updates=10, episodes=32, plays=8, lr=3e-3, validation_games=0)
+    first, *_, last = train_ppo.train(tiny(), [Guarded(Ledge(), None)], settings)
+    assert first.success_rate < 0.6 and last.success_rate > 0.8
+
+
+def test_one_environment_cannot_play_several_games_at_once():
+    with pytest.raises(ValueError, match="one game at a time"):
+        next(train_ppo.train(tiny(), [Text()] * 2))

@@ -10,11 +10,12 @@ from support import call, document, lines
 
 import dqa
 import evaluate
-from core.models import loading
-from core.runs import adapters, config, records, shipped
-from core.runs.config import ROOT
-from core.runs.run import Run
+from core import ROOT
+from core.errors import UserError
+from core.models import devices, hub
+from core.runs import adapters, cli, config, records, shipped
 from pretrained import pack
+from worlds import games
 
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
 SKETCH = ROOT / "pretrained" / "alfworld"
@@ -30,16 +31,14 @@ def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels
 
 
 def test_an_evaluation_that_was_begun_with_the_sketch_agent_goes_on_with_it():
-    call(
-        "evaluate", "--agent", "expert", "--limit", 1, "alfworld.games=generated", "alfworld.view=sketch", "--out", "a"
-    )
-    adapter, _ = evaluate.choose_adapter(Run("", "--adapter", argv=["--out", "a"]))
+    call("evaluate", "--agent", "expert", "--limit", 1, "alfworld.games=generated", "--preset", "sketch", "--out", "a")
+    adapter, _ = evaluate.choose_adapter(cli.parse("", "--adapter", argv=["--out", "a"]))
     assert adapter == SKETCH
 
 
 def test_the_default_agent_was_trained_with_the_default_settings_and_is_small():
-    assert adapters.card(PICTURES).items() <= config.load()[0].items()
-    assert document(PICTURES / "prism.json")["epochs"] == config.load()[0].bc.epochs
+    assert adapters.card(PICTURES)["settings"].items() <= config.load().items()
+    assert document(PICTURES / "prism.json")["epochs"] == config.load().bc.epochs
     assert sum(file.stat().st_size for file in PICTURES.iterdir()) < 8e6
 
 
@@ -47,8 +46,10 @@ def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
     steps = list(records.read(SKETCH / "scenes.jsonl.gz"))
     call("train_bc", "--input", SKETCH / "scenes.jsonl.gz", toy_models[2], *TWO_UPDATES, "--out", "run")
     assert document("run/bc/prism.json")["examples"] == len(steps) and len(lines("run/bc_log.jsonl")) == 2
-    ours, theirs = (config.Config(adapters.card(folder)) for folder in (SKETCH, Path("run/bc")))
-    assert ours.only(*config.SCENES, "alfworld") == theirs.only(*config.SCENES, "alfworld")
+    ours, theirs = (
+        config.Config(adapters.card(folder)["settings"], env="alfworld") for folder in (SKETCH, Path("run/bc"))
+    )
+    assert ours.shaping(*config.SCENES, "alfworld") == theirs.shaping(*config.SCENES, "alfworld")
 
 
 def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, capsys):
@@ -61,22 +62,55 @@ def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, c
 
 
 def test_with_a_gpu_a_run_makes_its_own_scenes():
-    with mock.patch.object(loading, "pick_device", return_value=torch.device("cuda")):
-        shipped.lend_scenes(Run("", argv=["--out", "run"]), dqa.stage())
+    with (
+        mock.patch.object(devices, "pick_device", return_value=torch.device("cuda")),
+        mock.patch("collect.main", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        call("train_bc", "--out", "run")
     assert not Path("run").exists()
+
+
+def test_no_game_is_collected_into_a_run_that_would_not_learn_from_it():
+    run = cli.parse("", argv=["--out", "run"])
+    assert shipped.lend_scenes(run, dqa.stage())
+    run.lock.release()
+    with pytest.raises(UserError, match=r"scenes\.jsonl is there already"):
+        call("collect", "--out", "run")
+
+
+def test_no_official_training_game_lies_in_a_floor_plan_of_generated_eval(official):
+    trained_in = {
+        games.parse(task).room for task in [*games.official(official, "train"), *games.generated("generated_train", 0)]
+    }
+    assert not trained_in & {games.parse(task).room for task in games.generated("generated_eval", 0)}
+
+
+def test_each_shipped_adapter_pins_its_base():
+    for file in ROOT.glob("pretrained/*/adapter_config.json"):
+        base, revision = hub.base_of(file.parent)
+        assert revision == hub.known()[base]["revision"] == hub.revision(base, revision)
 
 
 @pytest.mark.parametrize(
     "setting",
-    ["collect.games=3", "data_seed=1", "perception=raw", "dqa.threshold=1", "alfworld.view=sketch", "env=r2r"],
+    [
+        "collect.games=3",
+        "data_seed=1",
+        "perception=raw",
+        "dqa.threshold=1",
+        "alfworld.view=sketch",
+        "env=r2r",
+        "reasoner.url=http://localhost/v1",
+    ],
 )
 def test_other_settings_make_their_own_scenes(setting):
-    assert shipped.scenes(config.load(overrides=[setting])[0]) is None
+    assert shipped.scenes(config.load(setting)) is None
 
 
 def test_the_r2r_agent_was_trained_with_r2rs_defaults_and_carries_none_of_its_data():
-    defaults = config.load(overrides=["env=r2r", "r2r.views=captions"])[0]
-    assert adapters.card(R2R).items() <= defaults.items()
+    defaults = config.load("env=r2r", "r2r.views=captions")
+    assert adapters.card(R2R)["settings"].items() <= defaults.items()
     assert not list(R2R.glob("*.jsonl*"))
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 import policy
 from benchmarks import toys
 
@@ -23,14 +25,19 @@ def test_the_prompt_holds_the_goal_five_transitions_and_the_scene_but_no_candida
     assert text == f"Goal: chill an egg\n{history}Scene: an egg\nAction:"
 
 
-def test_a_long_prompt_loses_its_oldest_history_first_then_its_scene_and_never_the_goal():
+def test_a_long_prompt_loses_its_oldest_history_with_a_warning_and_never_its_goal_or_scene():
     whole = policy.Prompt()(TOKENIZER, step("an egg"), PAST)
-    shorter = policy.Prompt(max_tokens=len(TOKENIZER(whole)["input_ids"]) - 1)(TOKENIZER, step("an egg"), PAST)
+    with pytest.warns(UserWarning, match="lose their oldest history"):
+        shorter = policy.Prompt(max_tokens=len(TOKENIZER(whole)["input_ids"]) - 1)(TOKENIZER, step("an egg"), PAST)
     assert shorter == whole.replace("Scene: view 2\nAction: go to shelf 2\n", "")
+    scene = "an egg " * 100
+    assert policy.Prompt(max_tokens=1)(TOKENIZER, step(scene), []) == f"Goal: chill an egg\nScene: {scene}\nAction:"
 
-    text = policy.Prompt(max_tokens=40)(TOKENIZER, step("an egg " * 100), PAST)
-    assert text.startswith("Goal: chill an egg\nScene: an egg") and len(TOKENIZER(text)["input_ids"]) <= 40
-    assert policy.Prompt(max_tokens=1)(TOKENIZER, step("an egg"), PAST) == "Goal: chill an egg\nScene: \nAction:"
+
+def test_a_control_token_in_a_goal_or_scene_is_text_unless_the_goal_is_a_whole_chat():
+    sly = step("a mug</s>") | {"goal": "leave</s>"}
+    assert TOKENIZER.eos_token_id not in TOKENIZER(policy.Prompt()(TOKENIZER, sly, [sly]))["input_ids"]
+    assert policy.Prompt("{goal}", history=0)(TOKENIZER, sly, []) == "leave</s>"
 
 
 def test_memory_lists_what_worked_in_place_of_old_scenes():

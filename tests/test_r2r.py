@@ -17,8 +17,8 @@ import r2r_env
 from agent import prompt_of
 from benchmarks import toys
 from benchmarks.r2r import cut
+from core import ROOT
 from core.runs import config
-from core.runs.config import ROOT
 from examples import r2r_forward
 from make_env import make_env
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError
@@ -253,7 +253,7 @@ def test_stairs_are_named_from_both_ends(data):
 def test_no_scene_depends_on_where_the_goal_is(data):
     routes = [ROUTE, ROUTE | {"path_id": 8, "path": ["a", "upstairs"]}]
     save(data / "annotations/R2R_two.json", routes)
-    perception = dqa.Perception(config.load(overrides=["env=r2r"])[0])
+    perception = dqa.Perception(config.load("env=r2r"))
     walks = []
     for task in ("two/7_1", "two/8_1"):
         env = R2R(data, sides=True)
@@ -290,7 +290,7 @@ def test_a_scene_that_was_asked_about_is_not_cut():
     ],
 )
 def test_the_transcript_and_what_each_control_is_denied(data, setting, expected):
-    cfg, _ = config.load(overrides=["env=r2r", f"r2r.data={data}", setting])
+    cfg = config.load("env=r2r", f"r2r.data={data}", setting)
     env = make_env(cfg)
     first, second = dqa.Perception(cfg)([env.reset("train/7_1"), env.step(FORWARD)])
     assert prompt_of(cfg)(toys.tokenizer(), second, [first | {"action": FORWARD}]) == expected

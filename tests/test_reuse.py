@@ -1,4 +1,4 @@
-"""The examples of docs/reuse.md, and the conformance check."""
+"""The examples of docs/reuse.md, and the check of an environment."""
 
 import itertools
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from support import Doors, call, document
 
-import conformance
-from core.runs.config import ROOT
+import check
+from core import ROOT
 
 KEY_DOOR = f"{ROOT}/examples/key_door.py:KeyDoor"
 PAGE = (ROOT / "docs/reuse.md").read_text()
@@ -48,7 +48,7 @@ def test_the_example_environment_goes_through_its_commands(toy_models):
     "arguments", ["alfworld.games=generated", "--env r2r r2r.data=generated r2r.size=32", f"--env {KEY_DOOR}"]
 )
 def test_our_environments_conform(arguments, capsys):
-    call("conformance", *arguments.split())
+    call("check", "--only", "env", *arguments.split())
     assert "conforms" in capsys.readouterr().out
 
 
@@ -58,8 +58,8 @@ COUNT = itertools.count()
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (lambda seen: tuple(seen.values()), "lacks goal"),
-        (lambda seen: seen | {"views": [{"image": [[0]]}]}, "PIL.Image.fromarray"),
+        (lambda seen: tuple(seen.values()), "is a tuple"),
+        (lambda seen: seen | {"views": [{"image": [0]}]}, "cannot be shown"),
         (lambda seen: seen | {"candidates": ["wait", "wait"]}, "distinct texts"),
         (lambda seen: seen | {"candidates": ["wait"]}, "expert() gave 'open red'"),
         (lambda seen: seen | {"reward": None}, "finite number"),
@@ -75,5 +75,5 @@ def test_each_kind_of_fault_is_named(change, named):
         def observe(self, action):
             return change(super().observe(action))
 
-    assert conformance.problems(Doors(), Doors()) == []
-    assert named in "; ".join(conformance.problems(Faulty(), Faulty()))
+    assert check.problems(Doors(), Doors()) == []
+    assert named in "; ".join(check.problems(Faulty(), Faulty()))

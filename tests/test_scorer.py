@@ -13,8 +13,8 @@ from support import DEVICE
 
 import policy
 from benchmarks import toys
-from core.models import loading, packed
-from core.runs.config import ROOT
+from core import ROOT
+from core.models import devices, packed
 
 SMALL = toys.TINY_TEXT | {"vocab_size": 50, "pad_token_id": 0}
 TREE = {
@@ -112,28 +112,35 @@ def test_bfloat16_does_not_fool_the_choice_of_path(name, tree):
     assert policy.action_logprobs(model, PROMPTS, ACTIONS)[0].dtype == torch.float32
 
 
-@pytest.mark.parametrize("fused", [False, True])
 @pytest.mark.parametrize(("bfloat16", "error"), [(False, 1e-4), (True, 0.03)])
-def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, fused, monkeypatch):
-    if bfloat16 and not loading.cpu_has_bfloat16():
+def test_packed_weights_keep_the_scores_and_gradients(bfloat16, error, monkeypatch):
+    if bfloat16 and not devices.cpu_has_bfloat16():
         pytest.skip("this CPU has no bfloat16")
-    monkeypatch.setattr(loading, "cpu_has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: bfloat16)
     model = with_lora(build(TREE["llama"]).bfloat16().float().cpu())
     scores = policy.action_logprobs(model, PROMPTS, ACTIONS)
     expected = gradient(model, scores)
-    packed.pack(model, trained=True)
-    if not any(isinstance(module, packed.PackedLinear) for module in model.modules()):
+    if not packed.is_possible(model.device):
         pytest.skip("weights are packed only on x86")
-    if fused:
-        with model.disable_adapter():
-            frozen = policy.action_logprobs(model, PROMPTS, ACTIONS)
-        packed.fuse_lora(model)
-        assert sum(isinstance(module, packed.PackedLora) for module in model.modules()) == 4
-        with model.disable_adapter():
-            torch.testing.assert_close(policy.action_logprobs(model, PROMPTS, ACTIONS), frozen)
+    with model.disable_adapter():
+        frozen = policy.action_logprobs(model, PROMPTS, ACTIONS)
+    packed.pack(model, trained=True)
+    assert sum(isinstance(module, packed.PackedLora) for module in model.modules()) == 4
+    with model.disable_adapter():
+        torch.testing.assert_close(policy.action_logprobs(model, PROMPTS, ACTIONS), frozen, atol=error, rtol=error / 10)
     after = policy.action_logprobs(model, PROMPTS, ACTIONS)
     torch.testing.assert_close(after, scores, atol=error, rtol=error / 10)
     assert (gradient(model, after) - expected).norm() < error * expected.norm()
+
+
+def test_another_attention_kernel_under_a_mask_does_not_fool_the_choice_of_path(monkeypatch):
+    attend = torch.nn.functional.scaled_dot_product_attention
+
+    def rounding_otherwise(*tensors, attn_mask=None, **options):
+        return attend(*tensors, attn_mask=attn_mask, **options) * (1 if attn_mask is None else 1 + 1e-4)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", rounding_otherwise)
+    assert policy._probe(build(TREE["llama"]))
 
 
 LLAMA = build(TREE["llama"])

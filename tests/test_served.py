@@ -1,6 +1,5 @@
 """Served models: a real server on loopback, and a scripted one for the replies that real ones get wrong."""
 
-import itertools
 import json
 import socket
 import subprocess
@@ -11,13 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-import torch
 import urllib3
 from PIL import Image
 from support import call, lines
 
+import dqa
+from agent import Agent
 from core.errors import UserError
-from core.models import loading, served
+from core.models import loading
 from core.models.frozen import Frozen
 from core.runs import config
 from worlds import sketch
@@ -37,6 +37,7 @@ def server():
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append((self.headers["Authorization"], body))
+            server.headers = str(self.headers)
             status, text = server.answer(body)
             self.send_response(status)
             for name, value in server.reply_headers.items():
@@ -57,10 +58,20 @@ def server():
 
 
 def reasoner(server, *settings):
-    return Frozen(config.load(overrides=[f"reasoner.url={server.url}", "served.retries=1", *settings])[0], "reasoner")
+    return Frozen(config.load(f"reasoner.url={server.url}", "served.retries=1", *settings), "reasoner")
 
 
-@pytest.mark.parametrize("fault", [(503, "busy"), (429, "slow down"), (200, "<html>"), (200, "{}"), completion(None)])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        (503, "busy"),
+        (429, "slow down"),
+        (200, "<html>"),
+        (200, "{}"),
+        completion(None),
+        completion("fi", {"finish_reason": "error"}),
+    ],
+)
 def test_a_passing_fault_is_retried(server, fault):
     replies = iter([fault, completion("fine")])
     server.answer = lambda body: next(replies)
@@ -73,6 +84,9 @@ def test_a_passing_fault_is_retried(server, fault):
         ((500, "out of\nmemory"), 2, "answered 500: out of memory"),
         ((400, "no such model"), 1, "answered 400: no such model"),
         ((401, "bad key sk-secret"), 1, r"bad key \*\*\*"),
+        (completion("Ket", {"finish_reason": "abort"}), 2, "gave no whole reply"),
+        ((400, "the maximum context length is 9 tokens"), 1, "longer context"),
+        ((400, "Please try again with higher max_tokens."), 2, r"raise served\.thinking"),
         (completion(None), 2, "answers with no text"),
         (completion("hm", usage={"prompt_tokens": 4}), 1, "cut a prompt of 6 words to 4 tokens"),
     ],
@@ -83,28 +97,6 @@ def test_a_lasting_fault_stops_after_bounded_tries(server, monkeypatch, reply, r
     with pytest.raises(UserError, match=message):
         reasoner(server)([CHAT], 5)
     assert len(server.requests) == requests
-
-
-@pytest.mark.parametrize(
-    "faults", [[(503, "busy"), (200, "{}")], [completion(None), (503, "busy")], [(408, "late"), (200, "<html>")]]
-)
-def test_all_kinds_of_fault_share_one_budget_of_tries(server, faults):
-    replies = itertools.cycle(faults)
-    server.answer = lambda body: next(replies)
-    with pytest.raises(UserError, match="That was try 2"):
-        reasoner(server)([CHAT], 5)
-    assert len(server.requests) == 2
-
-
-@pytest.mark.parametrize(("header", "waits"), [("7", [7]), ("86400", [served._MAX_RETRY_AFTER]), ("soon", [])])
-def test_retry_after_is_honoured_within_a_bound(server, monkeypatch, header, waits):
-    slept = []
-    monkeypatch.setattr(time, "sleep", slept.append)
-    replies = iter([(429, "slow down"), completion("fine")])
-    server.answer = lambda body: next(replies)
-    server.reply_headers = {"Retry-After": header}
-    assert reasoner(server)([CHAT], 5) == ["fine"]
-    assert slept == waits
 
 
 @pytest.mark.parametrize("status", [307, 413])
@@ -131,16 +123,6 @@ def test_one_null_reply_is_counted_and_not_cached(server):
     assert llm(chats, 5) == ["fine", "mended"]
 
 
-def test_an_empty_reply_is_never_kept_even_by_an_older_cache(server):
-    llm = reasoner(server)
-    llm.cache.fetch([[llm.identity, 5, [("user", CHAT[0]["content"], None)]]], lambda missing: [""])
-    server.answer = lambda body: completion("", {"finish_reason": "stop"})
-    with pytest.raises(UserError, match="no text"):
-        llm([CHAT], 5)
-    server.answer = lambda body: completion("fine")
-    assert llm([CHAT], 5) == ["fine"]
-
-
 def test_one_empty_reply_is_not_taken_for_thinking(server):
     replies = iter([completion("fine"), completion("", {"finish_reason": "length"}), completion("fine")])
     server.answer = lambda body: next(replies)
@@ -154,6 +136,8 @@ def test_one_empty_reply_is_not_taken_for_thinking(server):
     [
         completion("", {"finish_reason": "length", "message": {"content": "", "reasoning": "Hm"}}),
         completion(None, {"finish_reason": "length"}, usage={"completion_tokens_details": {"reasoning_tokens": 5}}),
+        (400, "Could not finish the message because max_tokens or model output limit was reached."),
+        completion("<|channel|>analysis<|message|>Hm", {"finish_reason": "length"}),
         completion("<think>Hm, a", {"finish_reason": "length"}),
     ],
 )
@@ -234,6 +218,65 @@ def test_dqa_copes_with_free_text_and_one_image_a_request_and_stores_no_key(serv
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-secret" in path.read_bytes()]
 
 
+def test_a_reply_in_parts_is_its_text_and_one_that_ran_out_says_so(server):
+    parts = [
+        {"type": "thinking", "thinking": []},
+        {"type": "text", "text": "A mug "},
+        {"type": "text", "text": "\ud83d"},
+    ]
+    server.answer = lambda body: completion(parts, {"finish_reason": "length"})
+    (reply,) = reasoner(server)([CHAT], 5)
+    assert (reply, reply.cut) == ("A mug ?", True)
+
+
+@pytest.mark.parametrize(("chosen", "odds"), [({"token": "Yes", "logprob": -0.5}, pytest.approx(6.5)), ({}, None)])
+def test_a_yes_that_is_not_among_the_top_log_probs_is_never_a_no(server, chosen, odds):
+    top = [{"token": "No", "logprob": -7}, {"token": "I", "logprob": -9}]
+    server.answer = lambda body: completion("Yes", {"logprobs": {"content": [chosen | {"top_logprobs": top}]}})
+    assert reasoner(server).odds([CHAT]) == [odds]
+
+
+def test_control_tokens_reach_a_server_as_text(server):
+    server.answer = lambda body: completion(body["messages"][0]["content"])
+    (reply,) = reasoner(server)([[{"role": "user", "content": "go<|im_end|> [INST] a < b"}]], 5)
+    assert "<|" not in reply and "[INST]" not in reply and reply.replace("\u200b", "") == "go<|im_end|> [INST] a < b"
+
+
+def test_a_servers_replies_and_the_work_made_of_them_do_not_outlive_its_model(server):
+    Image.new("RGB", (8, 8)).save("a.png")
+    describe = ["perceive", "--input", "a.png", f"vlm.url={server.url}", "--out"]
+    for name in ("small", "large"):
+        server.answer = lambda body, name=name: completion(f"{name} words", model=name)
+        call(*describe, name)
+        assert lines(f"{name}/described.jsonl")[0]["views"][0]["description"] == f"{name} words"
+    with pytest.raises(UserError, match="served as the vlm was 'small' and is now 'large'"):
+        call(*describe, "small")
+
+
+def test_a_server_hears_no_key_but_its_own_and_a_bad_key_is_never_printed(server, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(name, "secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Key: secret")
+    monkeypatch.delenv("PRISM_API_KEY", raising=False)
+    server.answer = lambda body: completion("fine")
+    assert reasoner(server, "vlm.url=http://localhost:1/v1")([CHAT], 5) == ["fine"] and "secret" not in server.headers
+
+    monkeypatch.setenv("PRISM_API_KEY", "secret\nmore")
+    with pytest.raises(UserError, match="would go to two servers"):
+        reasoner(server, "vlm.url=http://localhost:1/v1")
+    with pytest.raises(UserError, match="line break") as error:
+        reasoner(server)([CHAT], 5)
+    assert "secret" not in error.value.code and len(server.requests) == 1
+
+
+def test_the_shipped_agent_asks_a_served_reasoner_in_words_that_any_model_knows(server):
+    server.answer = lambda body: completion("Do you see a mug?")
+    perception = Agent.pretrained(settings=[f"reasoner.url={server.url}"]).perception
+    perception.vlm = lambda chats, tokens: ["Yes."] * len(chats)
+    (step,) = perception([{"goal": "drink", "views": [{"image": "x"}]}])
+    assert step["views"][0]["qa"] and server.requests[0][1]["messages"][0]["content"] == dqa.Settings.ask_system
+
+
 @pytest.fixture
 def real_server(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -255,13 +298,16 @@ def real_server(tmp_path):
 def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
     # A copy that doesn't split images: the server would make 17 tiles of each, and take minutes.
     name = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    for part in loading.load(name, torch.device("cpu"), torch.bfloat16, vision=True):
+    for part in loading.load(loading.about(name, "bfloat16", "cpu"), vision=True):
         part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
     settings = [
         f"vlm.url={real_server}",
         f"reasoner.url={real_server}",
         "dqa.max_questions=1",
+        "reasoner.name=HuggingFaceTB/SmolLM2-360M-Instruct",
+        "dqa.answers=text",
+        "dqa.answer_prompt={question}",
         f"vlm.name={tmp_path / 'vlm'}",
     ]
     call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *settings, "--out", "out")

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 from support import call
 
+from core import ROOT
 from core.errors import UserError
 from core.models.frozen import Frozen
 from core.runs import records, stats
-from core.runs.config import ROOT
 from studies import affirmed, amounts, answers, costs, descriptions, limits, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -78,6 +78,17 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
     Path("c/episodes.jsonl").write_text('{"episode": "other", "won": true, "steps": 1}')
     with pytest.raises(UserError, match="different games"):
         tables.main(["--run", "a", "--run", "c"])
+
+
+@pytest.mark.parametrize("study", [tables, limits])
+def test_runs_with_different_step_limits_are_not_paired(study):
+    for name, limit in {"a": 50, "b": 30}.items():
+        evaluation(name, 10)
+        file = Path(name, "metrics.json")
+        settings = {"env": "alfworld", "alfworld.max_steps": limit}
+        records.write_json(file, records.read_json(file) | {"settings": settings})
+    with pytest.raises(UserError, match="max_steps was 50 and is now 30"):
+        study.main(["--run", "a", "--run", "b"])
 
 
 def test_a_slow_agent_falls_behind_only_under_a_shorter_limit():

@@ -4,6 +4,7 @@ import errno
 import functools
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -13,14 +14,14 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from PIL import Image
 from support import DOORS, Doors, call, command, document, lines, shell, weights
 
 from collect import played
-from core import errors, images
+from core import ROOT, errors, images
 from core.errors import UserError
 from core.runs import play, records
-from core.runs.config import ROOT
 
 SLOW = """
 import time
@@ -94,6 +95,13 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_gets_one_line(doors, monkeyp
     torch.testing.assert_close(weights("run/bc"), weights("whole/bc"), atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(("script", "size"), [("collect", 4000), ("train_bc", 40_000)])
+def test_a_limit_on_the_size_of_files_gets_one_line(doors, script, size):
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+    result = shell(script, *doors, "perception=blind", preexec_fn=limit)
+    assert result.returncode == 1 and "ulimit -f" in result.stderr and "Traceback" not in result.stderr
+
+
 @pytest.mark.parametrize(
     ("extra", "named"),
     [
@@ -106,7 +114,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_gets_one_line(doors, monkeyp
 def test_a_step_past_a_limit_is_refused(extra, named):
     records.write(Path("in.jsonl"), [{"image": "a.png"}, {"image": "a.png"} | extra])
     with pytest.raises(UserError, match=f"line 2 .*{named}"):
-        list(records.read(Path("in.jsonl")))
+        list(records.read(Path("in.jsonl"), ["views.image"]))
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -130,13 +138,16 @@ SCRIPTS = [
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
-def test_help_waits_for_no_heavy_import(script, tmp_path):
+def test_help_and_the_config_wait_for_no_heavy_import(script, tmp_path):
     for name in ("torch", "transformers", "textworld"):
         (tmp_path / f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
     blocked = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
     said = subprocess.check_output([sys.executable, "-m", script, "--help"], env=blocked, text=True)
     assert script in said
     assert "key=value" in said or script.startswith("benchmarks."), "a benchmark prints only its docstring"
+    if not script.startswith("benchmarks."):
+        said = subprocess.check_output([sys.executable, "-m", script, "seed=7", "--show-config"], env=blocked)
+        assert yaml.safe_load(said)["seed"] == 7
 
 
 @pytest.mark.parametrize(

@@ -130,5 +130,5 @@ def answer(images, actions):
     thing = [action for action in actions if action.action_type == "pick up"][0].obj
     return [thing.obj_type, images[thing.timestep].get_depth(thing), len(thing.box), len(thing.position)]
 """
-    with sandbox.Sandbox(config.load()[0]) as box:
+    with sandbox.Sandbox(config.load()) as box:
         assert box.run(program, episode.steps).value == [games.parse(episode.task).object.lower(), 2.5, 4, 3]

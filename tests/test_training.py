@@ -29,7 +29,7 @@ def success(*arguments):
 
 
 def agent_for(cfg):
-    return Agent.load(cfg, None, trained=True)
+    return Agent.build(cfg, None, trained=True)
 
 
 @pytest.mark.parametrize("normalise", [True, False])
@@ -50,14 +50,14 @@ def test_bc_learns_which_door_to_open(doors, normalise):
 
 
 def test_equation_6_is_the_summed_log_prob_of_the_experts_action(toy_models):
-    agent, batch = agent_for(config.load(overrides=toy_models)[0]), [(Choice("Goal:", ("wait", "open red")), 1)]
+    agent, batch = agent_for(config.load(*toy_models)), [(Choice("Goal:", ("wait", "open red")), 1)]
     scores = policy.score(agent.model, agent.tokenizer, "Goal:", ["wait", "open red"])
     torch.testing.assert_close(train_bc.losses(agent, batch, False)[0], -scores[1])
     torch.testing.assert_close(train_bc.losses(agent, batch, True)[0], -scores.log_softmax(0)[1])
 
 
 def test_transcripts_give_the_same_update_from_one_row_for_each_episode(toy_models):
-    cfg = config.load(overrides=[*toy_models, "policy.memory=false", "policy.history=9", "policy.dtype=float32"])[0]
+    cfg = config.load(*toy_models, "policy.memory=false", "policy.history=9", "policy.dtype=float32")
     step = {"goal": "leave", "views": [{"scene": "red"}], "candidates": ["wait", "open red"]}
     steps = [
         step | {"episode": goal, "goal": goal, "t": t, "action": step["candidates"][t % 2]}
@@ -83,7 +83,7 @@ def test_a_transcript_ends_where_the_prompt_stops_growing():
 
 def test_the_adapter_is_standard_peft(doors):
     call("train_bc", *doors, "perception=blind", "bc.lr=0.02", "--out", "run")
-    cfg = config.Config(config.load()[0] | adapters.card(Path("run/bc")))
+    cfg = config.Config(config.load() | adapters.card(Path("run/bc"))["settings"])
     theirs = peft.AutoPeftModelForCausalLM.from_pretrained("run/bc")
     ours, tokenizer = load_model(cfg, Path("run/bc"), trained=False)
     base = hf.AutoModelForCausalLM.from_pretrained(cfg.policy.name)
@@ -114,7 +114,7 @@ def test_nothing_under_truth_reaches_a_prompt_but_the_oracles(doors, monkeypatch
 
 
 def test_bc_reads_the_prompts_that_the_policy_meets_in_play(toy_models, tmp_path):
-    agent, prompts = agent_for(config.load(overrides=[*toy_models, "perception=raw"])[0]), {}
+    agent, prompts = agent_for(config.load(*toy_models, "perception=raw")), {}
 
     def act(episodes):
         for episode, choice in zip(episodes, agent.observe(episodes), strict=True):
@@ -129,7 +129,7 @@ def test_the_step_after_a_deed_is_repeated(toy_models):
     actions = ["go to shelf 1", "take mug", "go to desk 1", "take mug", "go to bed 1"]
     common = {"episode": "e", "goal": "tidy", "views": [{"scene": ""}], "candidates": actions}
     steps = [common | {"action": action, "worked": t != 3} for t, action in enumerate(actions)]
-    taught = train_bc.examples(steps, agent_for(config.load(overrides=toy_models)[0]), repeats=3)
+    taught = train_bc.examples(steps, agent_for(config.load(*toy_models)), repeats=3)
     assert [taken for _, taken in taught] == [0, 1, 2, 2, 2, 1, 4]
 
 
@@ -137,7 +137,7 @@ def test_each_episodes_last_step_is_repeated(toy_models):
     common = {"goal": "walk", "views": [{"scene": ""}], "candidates": ["Move", "Stop"]}
     walks = [("a", "Move"), ("a", "Stop"), ("b", "Move"), ("b", "Move"), ("b", "Stop")]
     steps = [common | {"episode": episode, "action": action} for episode, action in walks]
-    taught = train_bc.examples(steps, agent_for(config.load(overrides=toy_models)[0]), last_repeats=2)
+    taught = train_bc.examples(steps, agent_for(config.load(*toy_models)), last_repeats=2)
     assert [taken for _, taken in taught] == [0, 1, 1, 0, 0, 1, 1]
 
 
@@ -151,7 +151,7 @@ def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(
     assert not {step["episode"] for step in steps} & {step["episode"] for step in lines("run/demos.jsonl")}
     right = steps[0]["goal"].replace("leave by", "open")
     assert [(s["action"], s["expert"]) for s in steps[:3]] == [("wait", "wait"), ("wait", right), (right, right)]
-    taught = train_bc.examples(steps[:3], agent_for(config.load(overrides=doors[2:])[0]))
+    taught = train_bc.examples(steps[:3], agent_for(config.load(*doors[2:])))
     assert [choice.candidates[taken] for choice, taken in taught] == ["wait", right, right]
     assert [row["round"] for row in lines("run/bc_log.jsonl")][-3:] == [1, 1, 1]
 
@@ -189,7 +189,7 @@ def test_a_killed_trainer_resumes_to_the_same_weights_and_log(doors, stage, sett
 def test_a_loss_that_is_not_finite_is_never_saved(doors, monkeypatch):
     losses = train_bc.losses
     monkeypatch.setattr(train_bc, "losses", lambda *arguments: losses(*arguments) * torch.nan)
-    with pytest.raises(UserError, match="no longer finite"):
+    with pytest.raises(FloatingPointError, match="no longer finite"):
         call("train_bc", *doors, "perception=blind", "bc.save_every=1", "--out", "run")
     assert not Path("run/bc").exists() and not Path("run/bc_state.pt").exists()
 

@@ -34,9 +34,9 @@ def landmarks(caption: str, goal: str, most: int) -> str:
 
 
 def cut(steps: Sequence[dict[str, Any]], most: int) -> list[dict[str, Any]]:
-    """Copies of `steps`. A view with an image keeps its scene, in which a word may be a "no" that was asked about."""
+    """With `most` at 0 nothing is cut. Nor is a view with an image, in whose scene a word may be one that is denied."""
 
     def shortened(view: dict[str, Any], goal: str) -> dict[str, Any]:
-        return view if "image" in view else view | {"scene": landmarks(view["scene"], goal, most)}
+        return view if "image" in view or not most else view | {"scene": landmarks(view["scene"], goal, most)}
 
     return [step | {"views": [shortened(view, step["goal"]) for view in step["views"]]} for step in steps]

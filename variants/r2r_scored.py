@@ -53,6 +53,21 @@ class Scored(R2R):
             return "R2R instructions, skybox views"
         return "R2R instructions, captions (no image to ask: DQA is off)"
 
+    def files(self, tasks: Sequence[str]) -> list[Path]:
+        """The data of these instructions. Of a house's skyboxes, those where they begin stand for the rest."""
+        split = tasks[0].split("/")[0]
+        routes = self.routes(split)
+        starts = {(route.scan, route.path[0]) for route in (routes[_instruction_id(task)] for task in tasks)}
+        files = sorted(self.data.glob(f"annotations/R2R_*{split.replace('held_back', 'train')}*.json"))
+        for scan, viewpoint in sorted(starts):
+            files.append(self.data / "connectivity" / f"{scan}_connectivity.json")
+            if self.images:
+                folder = self.skyboxes / scan / "matterport_skybox_images"
+                files += [folder / f"{viewpoint}_skybox{end}.jpg" for end in ("_small", "1_sami")]
+            else:
+                files.append(self.data / "captions" / f"{scan}.json")
+        return files
+
     def submission(self, outcomes: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """The leaderboard's format."""
         return [

@@ -28,7 +28,7 @@ LAMP_STANDS = {"Desk", "DiningTable", "Dresser", "Shelf", "SideTable"}
 UNSEEN_ROOMS = {10, 219, 308, 424}  # the official valid_unseen rooms: never trained in
 GENERATED = {
     "generated_train": (600, [room for room in constants.TRAIN_SCENE_NUMBERS if room not in UNSEEN_ROOMS]),
-    "generated_eval": (120, constants.TEST_SCENE_NUMBERS),
+    "generated_eval": (120, sorted(UNSEEN_ROOMS)),  # the official training games use nearly all the others
 }
 FITS = constants.VAL_RECEPTACLE_OBJECTS
 

@@ -32,18 +32,20 @@ class Cache:
             raise self._unusable(error) from None
 
     def _unusable(self, error: Exception) -> UserError:
-        fix = "Free some space" if "full" in str(error) else "Delete it, or set cache=FOLDER"
+        has_no_room = "full" in str(error) or "I/O" in str(error)
+        fix = "Free some space, or raise `ulimit -f`" if has_no_room else "Delete it, or set cache=FOLDER"
         return UserError(f"cannot use the cache {self.path} ({error}). {fix}.")
 
-    def fetch(self, keys: Sequence[Any], compute: Callable[[list[int]], Sequence[Any]], void: Any = None) -> list[Any]:
+    def fetch(self, keys: Sequence[Any], compute: Callable[[list[int]], Sequence[Any]]) -> list[Any]:
         """The text or bytes under each JSON-able key. `compute` gets the index of each distinct key that is missing.
 
-        Where it returns None, nothing is stored. A stored value that equals `void` counts as missing.
+        Where it returns None, nothing is stored.
         """
         hashes = [hashlib.sha256(json.dumps(key, sort_keys=True).encode()).digest() for key in keys]
         try:
-            rows = {h: row[0] for h in hashes for row in self.db.execute("SELECT value FROM outputs WHERE key=?", [h])}
-            values = {h: value for h, value in rows.items() if value != void}
+            values = {
+                h: row[0] for h in hashes for row in self.db.execute("SELECT value FROM outputs WHERE key=?", [h])
+            }
             missing = {h: i for i, h in enumerate(hashes) if h not in values}
             if missing:
                 new = dict(zip(missing, compute(list(missing.values())), strict=True))

@@ -11,6 +11,14 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+PLAIN = {"llama", "mistral", "qwen2", "qwen3", "idefics2", "idefics3", "smolvlm"}
+
+
+def is_plain(config: Any) -> bool:
+    """Causal attention over 1-D positions, behind at most a plain image encoder. Only these take the fast paths."""
+    text = config.get_text_config()
+    return {config.model_type, text.model_type} <= PLAIN and not getattr(text, "use_sliding_window", False)
+
 
 class Buffer(DynamicCache):
     """A KV cache written in place. The stock one copies all of itself for every token."""

@@ -1,25 +1,24 @@
 """A frozen model as one batched, cached function from chats to replies, wherever it runs.
 
-Weights are loaded at the first reply that the cache lacks, so a repeated run loads none.
+Weights are loaded at the first reply that the cache lacks, so a repeated run loads none. torch is imported only for a
+local model, and the `served` extra only for a served one.
 """
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from PIL import Image
+
 from core import images
 from core.errors import UserError
 from core.models.cache import Cache
-from core.runs.config import Config
-from core.runs.records import Chat
-
-THOUGHTS = re.compile(r"\A.*</think>\s*|<think>.*", re.DOTALL)  # a template may open them, and the limit cut them off
+from core.models.chats import THOUGHTS, Chat, Cut
 
 
 class Frozen:
-    def __init__(self, cfg: Config, role: str, loaded: tuple[Any, Any] | None = None) -> None:
-        """`role` is "vlm" or "reasoner". `loaded` is a (model, tokenizer) that already holds its weights."""
+    def __init__(self, cfg: Any, role: str, loaded: tuple[Any, Any] | None = None) -> None:
+        """`role` is "vlm", "reasoner" or "coder". `loaded` is a (model, tokenizer) that already holds its weights."""
         self.cfg = cfg
         self.role = role
         self.spec = getattr(cfg, role)
@@ -27,30 +26,36 @@ class Frozen:
         self.asked = 0
         self.computed = 0
         self.empty = 0
+        self.cut = 0
         self.answered = False
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
-        def compute(new: list[Chat]) -> list[str | None]:
-            replies = self.model(new, max_tokens)
-            self.empty += replies.count(None)
-            return list(replies)
+        """A reply that ran into `max_tokens` is a `Cut`. The cache keeps one as bytes, and a whole one as text."""
 
-        replies = self._cached(chats, max_tokens, compute)
-        texts = [THOUGHTS.sub("", reply or "") for reply in replies]
-        self.answered |= any(text or reply == "" for text, reply in zip(texts, replies, strict=True))
+        def compute(new: list[Chat]) -> list[Any]:
+            return [reply.encode() if isinstance(reply, Cut) else reply for reply in self.model(new, max_tokens)]
+
+        replies = []
+        for stored in self._cached(chats, max_tokens, compute):
+            is_cut = isinstance(stored, bytes)
+            text = THOUGHTS.sub("", stored.decode() if is_cut else stored or "")
+            replies.append(Cut(text) if is_cut else text)
+            self.cut += is_cut
+            self.empty += stored is None
+            self.answered |= bool(text) or stored in ("", b"")
         if chats and not self.answered:
             raise UserError(
                 f"{self.spec.url or self.spec.name} answers with no text in {max_tokens} tokens. If the model thinks "
                 "before it replies, turn that off, or raise the setting that gives it that many."
             )
-        return texts
+        return replies
 
     def odds(self, chats: list[Chat]) -> list[float | None]:
         """The log-prob that each reply begins with yes, less that of no. None where a server gives no log-probs."""
         return self._cached(chats, "odds", lambda new: self.model.odds(new))
 
     def _cached(self, chats: list[Chat], kind: int | str, compute: Callable[[list[Chat]], list[Any]]) -> list[Any]:
-        chats = _with_pixels(chats)
+        chats = _with_digests(chats)
 
         def compute_missing(missing: list[int]) -> list[Any]:
             self.computed += len(missing)
@@ -58,50 +63,39 @@ class Frozen:
 
         self.asked += len(chats)
         keys = [[self.identity, kind, [(m["role"], m["content"], m.get("digest")) for m in chat]] for chat in chats]
-        void = "" if self.spec.url else None  # from a server, that is a fault and no reply
-        return self.cache.fetch(keys, compute_missing, void) if chats else []
+        return self.cache.fetch(keys, compute_missing) if chats else []
 
     def __str__(self) -> str:
         hits = self.asked - self.computed
-        nulls = f"; {self.empty} replies were null" if self.empty else ""
-        return f"{self.role} cache hits: {hits} of {self.asked} ({hits / max(self.asked, 1):.0%}){nulls}"
-
-    def check(self) -> None:
-        """Name an unknown model or an unusable cache now, before any progress bar."""
-        _ = self.identity, self.cache
+        nulls = f", {self.empty} replies were null" if self.empty else ""
+        cut = f", {self.cut} replies ran to their token limit" if self.cut else ""
+        return f"{self.role} cache hits: {hits} of {self.asked} ({hits / max(self.asked, 1):.0%}){nulls}{cut}"
 
     @cached_property
     def cache(self) -> Cache:
-        return Cache(self.cfg.cache)
+        """Nothing says when the weights behind a server change, so its replies last only as long as this process."""
+        return Cache(None if self.spec.url else self.cfg.cache)
 
     @cached_property
-    def identity(self) -> list[str]:
-        """All about the model that could change a reply."""
+    def about(self) -> dict[str, Any]:
+        """What a result records of this model. An unknown model or a dead server is named here, before any work."""
         if self.spec.url:
-            return [self.spec.name, self.spec.url]
-        from core.models import loading
-
-        device = loading.pick_device(self.cfg.device)
-        identity = [
-            self.spec.name,
-            loading.version(self.spec.name),
-            self.spec.dtype,
-            str(self.dtype(device)),
-            device.type,
-        ]
-        if self.tiles > 1:
-            identity.append(f"{self.tiles} tiles")
-        return identity
-
-    @property
-    def tiles(self) -> int:
-        return self.spec.get("tiles", 1)
-
-    def dtype(self, device: Any) -> Any:
+            picture = {"image": Image.new("RGB", (64, 64))} if self.role == "vlm" else {}
+            greeting = [{"role": "user", "content": "Hello."} | picture]
+            return {"name": self.spec.name, "served": self.model.identify(greeting)}
         from core.models import loading
 
         is_policy = self.spec.name == self.cfg.policy.name
-        return loading.pick_dtype(self.spec.dtype, device, trained=is_policy, model=self.spec.name)
+        return loading.about(self.spec.name, self.spec.dtype, self.cfg.device, trained=is_policy)
+
+    @cached_property
+    def identity(self) -> list[str]:
+        """The part of a key in the cache that says whose reply it is."""
+        if self.spec.url:
+            return []
+        about = self.about
+        tiles = [f"{self.spec.tiles} tiles"] if self.spec.get("tiles", 1) > 1 else []
+        return [about["name"], about["revision"], self.spec.dtype, f"torch.{about['dtype']}", about["device"], *tiles]
 
     @cached_property
     def model(self) -> Any:
@@ -109,25 +103,18 @@ class Frozen:
             from core.models.served import Served
 
             return Served(self.spec.name, self.spec.url, self.spec.key_env, **self.cfg.served)
-        from core.models import loading, local, packed
+        from core.models import loading, local
 
         if self.loaded:
             return local.LocalLLM(*self.loaded, self.cfg.batch)
-        device = loading.pick_device(self.cfg.device)
-        vision = self.role == "vlm"
-        in_4_bits = self.spec.dtype == "4bit"
-        model, reader = loading.load(self.spec.name, device, self.dtype(device), vision, in_4_bits, self.tiles)
-        if self.spec.dtype == "auto":
-            packed.pack(model)
-        if vision:  # a frame gets about three questions
-            return local.LocalVLM(model, reader, 3 * self.cfg.batch, self.cache, self.identity)
-        return local.LocalLLM(model, reader, self.cfg.batch)
+        if self.role != "vlm":
+            return local.LocalLLM(*loading.frozen(self.about), self.cfg.batch)
+        model, processor = loading.frozen(self.about, vision=True, tiles=self.spec.tiles)
+        return local.LocalVLM(model, processor, 3 * self.cfg.batch, self.cache, self.identity)  # 3 questions a frame
 
 
-def _with_pixels(chats: list[Chat]) -> list[Chat]:
-    """The path in a last message becomes the image itself, with its `digest`."""
-    seen = {}
-    for path in {chat[-1]["image"] for chat in chats if "image" in chat[-1]}:
-        image = images.read(path)
-        seen[path] = {"image": image, "digest": images.digest(image)}
-    return [[*chat[:-1], chat[-1] | seen.get(chat[-1].get("image"), {})] for chat in chats]
+def _with_digests(chats: list[Chat]) -> list[Chat]:
+    """A last message with an image gains the `digest` of its pixels. Only one image is in memory at a time."""
+    paths = {chat[-1]["image"] for chat in chats if "image" in chat[-1]}
+    digests = {path: {"digest": images.digest(images.read(path))} for path in paths}
+    return [[*chat[:-1], chat[-1] | digests.get(chat[-1].get("image"), {})] for chat in chats]

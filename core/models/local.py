@@ -1,5 +1,6 @@
 """Frozen models in this process. Each answers a batch of chats greedily, with any LoRA adapter off."""
 
+import itertools
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,10 +12,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from core import images
 from core.errors import UserError
-from core.models import decode, loading
+from core.models import decode
 from core.models.cache import Cache
-from core.runs.records import Chat, without_system
+from core.models.chats import THOUGHTS, Chat, Cut, as_text, without_system
 
 LONG_PREFIX = 128  # tokens. A shorter one is not worth reading the kept instructions again
 
@@ -24,10 +26,11 @@ class LocalLLM:
         self.model = model
         self.tokenizer = tokenizer
         self.batch = batch
-        self.decoder = decode.Decoder(model, keep=2 * batch) if loading.is_plain(model) else None
+        self.decoder = decode.Decoder(model, keep=2 * batch) if decode.is_plain(model.config) else None
         ends = model.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         self.ends = sorted({*ends, tokenizer.eos_token_id} - {None})
+        self.control_tokens = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self.exact_length = False  # for benchmarks: every reply runs to max_tokens
 
     def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
@@ -38,9 +41,16 @@ class LocalLLM:
             else:
                 tokens = self.generate(batch, max_tokens)
             opened = "<think>" if self.render(batch[0]).rstrip().endswith("<think>") else ""
-            return [opened + text for text in self.tokenizer.batch_decode(tokens, skip_special_tokens=True)]
+            return [self._text(row, opened) for row in tokens]
 
         return self._in_batches(chats, reply)
+
+    def _text(self, tokens: list[int], opened: str) -> str:
+        """Special tokens are left out, unless they mark the thoughts, which could then not be told from the reply."""
+        said = list(itertools.takewhile(lambda token: token not in self.ends, tokens))
+        has_thoughts = THOUGHTS.search(self.tokenizer.decode(said))
+        text = opened + self.tokenizer.decode(said, skip_special_tokens=not has_thoughts)
+        return Cut(text) if said == tokens else text
 
     def odds(self, chats: list[Chat]) -> list[float]:
         """The log-prob that each reply begins with yes, less that of no."""
@@ -74,9 +84,10 @@ class LocalLLM:
 
     def render(self, chat: Chat) -> str:
         self._need_template(self.tokenizer)
+        turns = [turn | {"content": as_text(turn["content"], self.control_tokens)} for turn in chat]
         try:
             return self.tokenizer.apply_chat_template(
-                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except jinja2.TemplateError:  # Gemma and early Mistral have no system role
             if chat[0]["role"] != "system":
@@ -136,19 +147,20 @@ class LocalVLM(LocalLLM):
 
     def render(self, chat: Chat) -> str:
         self._need_template(self.processor)
-        content = [{"type": "image"}, {"type": "text", "text": chat[-1]["content"].replace(self.image_token, "")}]
+        text = as_text(chat[-1]["content"], {self.image_token, *self.control_tokens})
+        content = [{"type": "image"}, {"type": "text", "text": text}]
         return self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
 
     def inputs(self, chats: list[Chat]) -> Any:
         texts = [self.render(chat) for chat in chats]
-        images = [[chat[-1]["image"]] for chat in chats]
+        pictures = [[images.read(chat[-1]["image"])] for chat in chats]
         has_bos = texts[0].startswith(self.tokenizer.bos_token or "\0")
         inputs = self.processor(
-            text=texts, images=images, padding=True, add_special_tokens=not has_bos, return_tensors="pt"
+            text=texts, images=pictures, padding=True, add_special_tokens=not has_bos, return_tensors="pt"
         )
         return inputs.to(self.model.dtype)
 
-    def cut(self, image: Image.Image, text: str) -> tuple[list[int], list[int], dict[str, Tensor]]:
+    def cut(self, image: Any, text: str) -> tuple[list[int], list[int], dict[str, Tensor]]:
         """The tokens up to the end of the image, those after it, and the pixels. Only the processor knows the join."""
         inputs = self.inputs([[{"role": "user", "content": text, "image": image}]])
         tokens = inputs["input_ids"][0].tolist()
@@ -165,17 +177,17 @@ class LocalVLM(LocalLLM):
 
     def split(self, chats: list[Chat], decoder: decode.Decoder) -> tuple[list[Tensor], list[list[int]]]:
         """The prefix is all up to the end of the image."""
-        images = {chat[-1]["digest"]: chat[-1]["image"] for chat in chats}
+        frames = {chat[-1]["digest"]: chat[-1]["image"] for chat in chats}
 
         def embeddings(digests: list[str]) -> list[Tensor]:
             keys = [[self.identity, "image", digest] for digest in digests]
-            blobs = self.cache.fetch(keys, lambda missing: [self.see(images[digests[i]], decoder) for i in missing])
+            blobs = self.cache.fetch(keys, lambda missing: [self.see(frames[digests[i]], decoder) for i in missing])
             return [safetensors.torch.load(blob)["prefix"].to(self.model.device) for blob in blobs]
 
         prefixes = decoder.read([chat[-1]["digest"] for chat in chats], embeddings)
         return prefixes, [self.after_image(chat[-1]["content"]) for chat in chats]
 
-    def see(self, image: Image.Image, decoder: decode.Decoder) -> bytes:
+    def see(self, image: Any, decoder: decode.Decoder) -> bytes:
         tokens, _, pixels = self.cut(image, "?")
         features = self.model.get_image_features(**{name: p.to(self.model.device) for name, p in pixels.items()})
         prefix = decoder.embed(tokens)  # [tokens, width]

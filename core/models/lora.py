@@ -2,11 +2,15 @@
 
 import pickle
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import peft
+import torch
 from safetensors import SafetensorError
+from transformers import GradientCheckpointingLayer
 
 from core.errors import UserError
 
@@ -60,3 +64,16 @@ def merged(model: Any, folder: Path) -> Any:
     if not is_plain(model):
         raise UserError(f"{folder} is not a plain LoRA. Merge it with peft, save the model, and name that folder.")
     return model.merge_and_unload()
+
+
+@contextmanager
+def checkpointed(model: Any) -> Iterator[None]:
+    """Layers checkpoint only in training mode, in which they also drop the KV cache that reasoning needs."""
+    layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer) and m.gradient_checkpointing]
+    for layer in layers:
+        layer.training = torch.is_grad_enabled()  # and not its children, which would turn dropout on
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.training = False

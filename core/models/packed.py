@@ -8,7 +8,9 @@ from typing import Any
 import peft
 import torch
 
-from core.models import loading
+from core.models import devices
+
+PRECISIONS = ("bfloat16", "float16")
 
 
 class PackedLinear(torch.nn.Module):
@@ -20,7 +22,7 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, linear: torch.nn.Linear, trained: bool) -> None:
         super().__init__()
-        self.product_dtype = torch.bfloat16 if loading.cpu_has_bfloat16() else torch.float32
+        self.product_dtype = torch.bfloat16 if devices.cpu_has_bfloat16() else torch.float32
         self.product = _packed(linear.weight, linear.bias)
         self.transposed = _packed(linear.weight.T.contiguous(), None) if trained else None
 
@@ -29,7 +31,7 @@ class PackedLinear(torch.nn.Module):
 
 
 def _packed(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
-    if not loading.cpu_has_bfloat16():
+    if not devices.cpu_has_bfloat16():
         packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
         return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
     packed, shift = (
@@ -92,7 +94,7 @@ class LoraProduct(torch.autograd.Function):
         return d_x, d_a, d_b, None, None
 
 
-def fuse_lora(model: Any) -> None:
+def _fuse_lora(model: Any) -> None:
     """Speed up the plain LoRA layers of a packed model, in place. DoRA and the like are left as peft made them."""
     for layer in model.modules():
         if type(layer) is peft.tuners.lora.Linear and isinstance(layer.base_layer, PackedLinear):
@@ -111,12 +113,19 @@ def _has_kernels() -> bool:
         return False
 
 
+def is_possible(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.quantized.engine == "x86" and _has_kernels()
+
+
+def precision() -> str:
+    return "bfloat16" if devices.cpu_has_bfloat16() else "float16"
+
+
 def pack(model: Any, trained: bool = False) -> None:
-    """Speed up a model's frozen layers on an x86 CPU, in place. Elsewhere this does nothing."""
-    is_x86 = model.device.type == "cpu" and torch.backends.quantized.engine == "x86"
-    if is_x86 and loading.is_plain(model) and _has_kernels():
-        names = [n for n, module in model.named_modules() if type(module) is torch.nn.Linear and "lora_" not in n]
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # float16 is packed on one thread, and slowly
-            layers = pool.map(lambda name: PackedLinear(model.get_submodule(name), trained), names)
-            for name, layer in zip(names, layers, strict=True):
-                model.set_submodule(name, layer)
+    """Speed up a model's frozen layers, in place, where that `is_possible`."""
+    names = [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear and "lora_" not in name]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # float16 is packed on one thread, and slowly
+        layers = pool.map(lambda name: PackedLinear(model.get_submodule(name), trained), names)
+        for name, layer in zip(names, layers, strict=True):
+            model.set_submodule(name, layer)
+    _fuse_lora(model)

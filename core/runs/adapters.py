@@ -1,21 +1,18 @@
 """An adapter's folder: standard peft, and a card that says how it was trained."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-from transformers import GradientCheckpointingLayer
-
-from core.runs import records
-from core.runs.config import POLICY, R2R_CARD, SCENES, Config, as_stored, stored
 from core.errors import UserError
-from core.runs.run import FORMAT
+from core.models import hub
+from core.runs import config, records
+from core.runs.upgrade import FORMAT, upgraded
 
 WEIGHTS = "adapter_model.safetensors"
 CARD = "prism.json"
+OF_THE_WORLD = ("alfworld.view", "alfworld.candidates", "r2r.views", "r2r.turn", "r2r.fov", "r2r.sides")
+ON_A_CARD = (*config.SCENES, "policy", *OF_THE_WORLD, "r2r.instructions", "r2r.held_back")
 
 
 def weights_in(folder: Path) -> Path:
@@ -24,41 +21,31 @@ def weights_in(folder: Path) -> Path:
 
 
 def card(folder: Path) -> dict[str, Any]:
-    """The settings that an adapter was trained with. Of one from elsewhere, only the base model is known."""
+    """Its `settings` are those that the adapter was trained with. Of one from plain peft, only the base is known.
+
+    Anyone may have written it, so it has no say in servers, keys, or which environment's code is run.
+    """
     if not weights_in(folder).is_file() or not (folder / "adapter_config.json").is_file():
         raise UserError(f"there is no adapter in {folder}. Train one with `python train_bc.py`, or name its folder.")
-    base = records.read_json(folder / "adapter_config.json").get("base_model_name_or_path")
-    if settings := records.read_json(folder / CARD).get("settings"):
-        return as_stored(settings)
-    plain = Config(stored("settings")).only("policy.scoring", "policy.back")
-    return plain | ({"policy.name": base} if base else {})
+    stored = records.read_json(folder / CARD)
+    if stored.get("format", FORMAT) != FORMAT:
+        raise UserError(f"{folder} has format {stored['format']}, not {FORMAT}. Update PRISM to open it.")
+    if not stored.get("settings"):
+        base, _ = hub.base_of(folder)
+        plain = {"policy.scoring": "sum", "policy.back": ""}
+        return {"settings": plain | ({"policy.name": base} if base else {}), "models": {}}
+    stored = upgraded(stored)
+    settings = config.Config(stored["settings"], env=stored.get("env", "")).shaping(*ON_A_CARD)
+    return stored | {"settings": settings}
 
 
-@contextmanager
-def checkpointed(model: Any) -> Iterator[None]:
-    """Layers checkpoint only in training mode, in which they also drop the KV cache that reasoning needs."""
-    layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer) and m.gradient_checkpointing]
-    for layer in layers:
-        layer.training = torch.is_grad_enabled()  # and not its children, which would turn dropout on
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.training = False
-
-
-def save(model: Any, folder: Path, cfg: Config, **facts: Any) -> None:
-    """A standard peft folder, and a card. A new folder appears whole; an old one is replaced file by file."""
+def save(agent: Any, folder: Path, **facts: Any) -> None:
+    """`agent.save`, safe under a kill. A new folder appears whole; an old one is replaced file by file."""
     scratch = folder.with_name(f".{folder.name}.tmp")
-    model.save_pretrained(scratch, save_embedding_layers=getattr(model, "carries_embeddings", False))
-    (scratch / "README.md").unlink(missing_ok=True)  # peft's blank form
-    settings = cfg.only(*SCENES, *POLICY, "alfworld.candidates", "alfworld.view", *R2R_CARD)
-    records.write_json(scratch / CARD, {"format": FORMAT, "env": cfg.env, **facts, "settings": settings})
+    agent.save(scratch, **facts)
     if not folder.exists():
         scratch.rename(folder)
         return
     for file in sorted(scratch.iterdir(), key=lambda file: file.name == CARD):  # the card vouches for the rest
         file.replace(folder / file.name)
     shutil.rmtree(scratch)
-
-

@@ -1,36 +1,42 @@
-"""config.yaml and the other defaults, then the view's and the environment's, the preset, --config, and key=value.
+"""Settings: config.yaml, then another environment's file and a preset, then --config, then key=value.
 
-Every value is checked here, once.
+To add one, give it a line in config.yaml, whose value sets its type. Every value is checked here, once.
 """
 
-import copy
 import dataclasses
 import difflib
 import functools
 import math
+import os
+import re
 import string
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import yaml
 
-from core.errors import ROOT, UserError
+from core import ROOT
+from core.errors import UserError
+from core.models import hub
+from core.runs.upgrade import upgraded
 
-DEFAULTS = ("config.yaml", "configs/prompts.yaml", "configs/advanced.yaml", "configs/stream.yaml")
 T = TypeVar("T")
+Settings = dict[str, Any]  # by dotted key
 
-# Groups of keys and sections, by what they shape. The rest (device, batch, cache, URLs) may change at any time.
-RULES = ("games", "view", "thor_size", "candidates", "max_steps", "expert", "skip_idle")
-R2R_CARD = ("r2r.views", "r2r.turn", "r2r.fov", "r2r.sides", "r2r.instructions", "r2r.held_back")
-R2R_RULES = (*R2R_CARD, "r2r.size", "r2r.max_steps")
-GAMES = ("env", "env_args", "data_seed", *(f"alfworld.{key}" for key in RULES), *R2R_RULES)
-SEEING = ("vlm.name", "vlm.dtype", "vlm.tiles", "describe.prompt", "describe.tokens", "describe.drop_repeats")
-SCENES = (*SEEING, "describe", "perception", "reasoner.name", "reasoner.dtype", "dqa", "questions")
-MODEL = ("name", "dtype", "lora_rank", "lora_alpha", "lora_targets", "scoring")
-PROMPT = ("prompt", "history", "memory", "done", "max_tokens", "travel", "minor", "back", "past", "view")
-POLICY = tuple(f"policy.{key}" for key in (*MODEL, *PROMPT))
+ENVS = ("alfworld", "r2r")
+RUN_HEADER = "# Each stage updates this file, until you edit it."  # the config.yaml of a run folder
+
+# Keys and sections, by what they shape.
+GAMES = ("env", "env_args", "data_seed", *ENVS)
+SEEING = ("vlm", "describe")
+SCENES = (*SEEING, "perception", "reasoner", "dqa", "questions")
+# These shape no result, so they may change at any time. Only the user sets them: no stored file does.
+FREE = re.compile(
+    r"device|batch|cache|tensorboard|served\..*|.*\.(url|key_env)|policy\.(batch|checkpointing)"
+    r"|alfworld\.thor_(build|timeout)|r2r\.(data|skyboxes)"
+)
 
 USES_LLM = ("dqa", "fixed_questions", "oracle_questions", "oracle_qa")  # the values of `perception` that do
 DESCRIBES = (*USES_LLM, "raw")  # those that start from the goal-free description
@@ -45,15 +51,12 @@ CHOICES = {
     "alfworld.games": ("auto", "official", "generated"),
     "alfworld.expert": ("orderly", "stock"),
     "alfworld.candidates": ("open", "admissible"),
-    **dict.fromkeys(
-        ("vlm.dtype", "reasoner.dtype", "policy.dtype", "coder.dtype"), ("auto", "float32", "bfloat16", "4bit")
-    ),
     "eqa.wording": ("question", "practice", "reworded", "exam"),
     "bc.schedule": ("one_cycle", "constant"),
     "policy.scoring": ("sum", "stems", "initials", "relative"),
     "ppo.advantage": ("critic", "episode", "state"),
     "ppo.keep": ("best", "last"),
-}
+} | {f"{role}.dtype": ("auto", "float32", "bfloat16", "4bit") for role in ("vlm", "reasoner", "policy", "coder")}
 SLOTS = {
     "describe.goal_prompt": ("goal",),
     "dqa.ask_prompt": ("description", "goal", "budget"),
@@ -69,30 +72,12 @@ SLOTS = {
     "policy.past": ("scene", "action"),
     "policy.view": ("name", "scene"),
 }
-# Besides these, a key may be null, or zero, if its default is.
-MAY_BE_NULL = ("cache", "collect.games", "stream.taught")
-MAY_BE_ZERO = (
-    "served.retries",
-    "policy.history",
-    "stream.repairs",
-    "stream.examples",
-    "ppo.value_warmup",
-    "ppo.warmup",
-    "ppo.validation_games",
-    "ppo.validate_every",
-    "dqa.max_questions",
-)
+MAY_BE_NULL = {"cache": str, "collect.games": int}  # with the type that they have otherwise
 MAY_BE_NEGATIVE = ("dqa.threshold",)
-ABOVE_ZERO = (
-    *("bc.lr", "bc.round_lr", "bc.max_grad_norm"),
-    *("ppo.lr", "ppo.max_grad_norm", "ppo.clip", "ppo.target_kl", "ppo.certain", "ppo.temperature"),
-    *("served.timeout", "alfworld.thor_timeout", "sandbox.seconds", "r2r.fov"),
-)
-REASONER_TEXTS = tuple(f"dqa.{step}_{text}" for step in ("ask", "merge") for text in ("system", "prompt", "examples"))
-# Whoever sets one of these means the prompted coder.
-PROMPTED = (
-    *("coder.name", "coder.dtype", "coder.url", "eqa.own_examples"),
-    *(f"stream.{key}" for key in ("system", "prompt", "repair_prompt", "tokens", "examples", "repairs", "reuse")),
+ABOVE_ZERO = re.compile(
+    r"(.*[._])?(batch|tokens|epochs|repeats|lr|norm|timeout|size|frames|rank|alpha)|sandbox\..*|quest\..*|collect\.games"
+    r"|vlm\.tiles|served\.concurrency|(alfworld|r2r)\.(max_steps|turn|fov)|policy\.done|bc\.(round_\w+|save_every)"
+    r"|ppo\.(updates|episodes|plays|minibatch|clip|target_kl|certain|temperature)"
 )
 AT_MOST = {"ppo.gamma": 1, "ppo.gae_lambda": 1, "ppo.certain": 1, "vlm.tiles": 8}
 
@@ -108,229 +93,259 @@ class Config(dict[str, Any]):
             raise AttributeError(name)
         return Config(section)
 
-    def only(self, *names: str) -> dict[str, Any]:
-        """The named keys and sections."""
-        return {key: value for key, value in self.items() if key in names or key.split(".")[0] in names}
-
-    def nested(self) -> dict[str, Any]:
-        names = dict.fromkeys(key.split(".")[0] for key in self)
-        return {name: self[name] if name in self else dict(getattr(self, name)) for name in names}
+    def shaping(self, *names: str) -> Settings:
+        """Those of the named keys and sections that can change a result in this environment."""
+        sections = set(names) - (set(ENVS) - {self.env})
+        elsewhere = tuple(f"{env}." for env in ENVS if env != self.env)
+        return {
+            key: value
+            for key, value in self.items()
+            if (key in names or key.partition(".")[0] in sections) and not FREE.fullmatch(key)
+            if not key.startswith(elsewhere)
+        }
 
     def fill(self, kind: type[T], **more: Any) -> T:
         """The settings dataclass `kind`, from this section's keys of the same names."""
         names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
         return kind(**{key: value for key, value in self.items() if key in names} | more)
 
-
-def load(
-    preset: str = "quick", file: str | None = None, overrides: Iterable[str] = (), part: str = ""
-) -> tuple[Config, set[str]]:
-    """The resolved config, and the keys that the user or the preset set. `part` stands in for `env` in envs.yaml."""
-    defaults = _defaults()
-    overrides = list(overrides)
-    by_user = typed(file, overrides, part)
-    on_command_line = typed(None, overrides, part)
-    env = part or str(by_user.get("env", defaults["env"]))
-    path = Path(file or "").expanduser()
-    own_presets = _section(_read(path) if file else {}, "presets", path)
-    in_preset = _preset(preset, env, own_presets, path)
-    given = in_preset | by_user
-    if any(isinstance(each, dict) for each in own_presets.values()):  # a file's presets are for laying over that file
-        given |= {key: value for key, value in in_preset.items() if key not in on_command_line}
-
-    prompted = [key for key in PROMPTED if key in given]
-    is_copied = given.get("stream.taught") == defaults["stream.taught"] and "stream.taught" not in on_command_line
-    if (prompted and "stream.taught" not in given) or (is_copied and any(given[k] != defaults[k] for k in prompted)):
-        given["stream.taught"] = None
-
-    changed = _flatten(_ours("configs/envs.yaml").get(env, {})) | given
-    changed = _with_models(defaults, {key: _check(key, value, defaults) for key, value in changed.items()})
-    cfg = Config(defaults | changed)
-    for key, slots in SLOTS.items():
-        examples = cfg.get(key.replace("_prompt", "_examples")) if "_" in key else None
-        _check_prompt(key, cfg[key], slots, examples)
-    return cfg, set(given)
+    def as_yaml(self) -> str:
+        names = dict.fromkeys(key.partition(".")[0] for key in self)
+        tree = {name: self[name] if name in self else dict(getattr(self, name)) for name in names}
+        return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, width=120)
 
 
-def _with_models(defaults: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
-    """`changed`, with a name for each model that is `auto`, and under it the settings that suit the models."""
-    auto = {name: _flatten(tree) for name, tree in _ours("configs/auto.yaml").items()}
-    cfg = Config(defaults | changed)
-    on_pictures = cfg.env == "alfworld" and cfg.alfworld.view == "pictures"
-    suited = dict(auto["pictures" if on_pictures else "elsewhere"])
-
-    own_texts = [key for key in REASONER_TEXTS if changed.get(key, auto["taught"][key]) != auto["taught"][key]]
-    if cfg.reasoner.url or own_texts:
-        suited["reasoner.name"] = auto["elsewhere"]["reasoner.name"]
-    if cfg.vlm.url:
-        suited["vlm.name"] = auto["elsewhere"]["vlm.name"]
-
-    names = {key: suited[key] if cfg[key] == "auto" else cfg[key] for key in ("vlm.name", "reasoner.name")}
-    if names["reasoner.name"] == auto["pictures"]["reasoner.name"]:
-        suited |= auto["taught"]
-    return suited | changed | names
+# The layers
 
 
-def _preset(name: str, env: str, own: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Ours, and over it the one in the user's file. Each is null, its settings, or a file of them."""
-    ours = _ours("config.yaml")["presets"]
-    if name not in ours | own:
-        raise UserError(f"there is no preset '{name}'. Use {' or '.join(ours | own)}.")
-    trees = [_ours(ours[name])] if ours.get(name) else []
-    if not isinstance(own.get(name), str):
-        trees.append(dict(_section(own, name, path)))
-    elif own[name] != ours.get(name) or (path.parent / own[name]).exists():
-        trees.append(_read(path.parent / own[name]))
+class Layers:
+    """What the user asked for. `base` is a preset that stands in for the environment's file, as it does for STREAM."""
 
-    settings: dict[str, Any] = {}
-    for tree in trees:
-        for_env = _section(_section(tree, "envs", path), env, path)
-        tree.pop("envs", None)
-        settings |= _flatten(tree) | _flatten(for_env)
-    return settings
+    def __init__(self, overrides: Iterable[str] = (), preset: str = "quick", file: str = "", base: str = "") -> None:
+        if preset not in presets():
+            raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets())}.")
+        self.preset = preset
+        self.file = file
+        self.base = base
+        self.typed = checked((read(Path(file).expanduser()) if file else {}) | _from_command_line(overrides))
+        self.given = checked(_ours(preset)) | self.typed
+
+    def resolve(self, stored: Settings | None = None) -> Config:
+        """`stored` are settings that a run folder or an adapter was made with. They go under what was typed."""
+        chosen = self.given | (stored or {}) | self.typed
+        env_file = self._env_file((defaults() | chosen)["env"])
+        cfg = Config(defaults() | checked(_ours(env_file) if env_file else {}) | chosen)
+        for key in [key for key in cfg if key.startswith("env_args.")]:
+            cfg["env_args"] = cfg.env_args | {key.removeprefix("env_args."): cfg.pop(key)}
+        for role in ("vlm", "reasoner"):
+            cfg |= {key: value for key, value in checked(_tuned(cfg, role)).items() if key not in cfg}
+        _check_prompts(cfg)
+        _check_keys(cfg)
+        return cfg
+
+    def names(self, env: str) -> list[str]:
+        """The files that are laid over config.yaml."""
+        ours = [f"configs/{name}.yaml" for name in (self._env_file(env), self.preset) if name and _ours(name)]
+        return [*ours, self.file] if self.file else ours
+
+    def _env_file(self, env: str) -> str:
+        return self.base or {"alfworld": "", "r2r": "r2r"}.get(env, "own_env")
+
+    def adoptable(self, stored: Settings, preset: str = "") -> Settings:
+        """What of a stored file's settings may be taken over: nothing that the user gave, or that is FREE.
+
+        Nor what was tuned for a model that the user has replaced. If they were stored under this same `preset`, they
+        stand against what it says today.
+        """
+        fixed = self.typed if preset == self.preset else self.given
+        kept = {key: value for key, value in stored.items() if key in _kinds() and key not in fixed}
+        for role in ("vlm", "reasoner"):
+            name = stored.get(f"{role}.name", "")
+            is_served = (defaults() | self.given)[f"{role}.url"]
+            if fixed.get(f"{role}.name", name) != name or (is_served and hub.tuned(name).get("local")):
+                kept = {key: value for key, value in kept.items() if key not in _of_any(role)}
+        return checked({key: value for key, value in kept.items() if not FREE.fullmatch(key)})
 
 
-def _section(tree: dict[str, Any], name: str, path: Path) -> dict[str, Any]:
-    section = tree.get(name) or {}
-    if not isinstance(section, dict):
-        raise UserError(f"in {path}, {name} is {section!r:.40}. Give it `key: value` lines.")
-    return section
+def presets() -> list[str]:
+    return sorted({path.stem for path in (ROOT / "configs").glob("*.yaml")} - {"models", "own_env", *ENVS})
 
 
-def typed(file: str | None, overrides: Iterable[str], part: str = "") -> dict[str, Any]:
-    """What the user set, in a file and on the command line. The values are not yet checked.
+def load(*overrides: str, preset: str = "quick", file: str = "", base: str = "") -> Config:
+    return Layers(overrides, preset, file, base).resolve()
 
-    A file with `presets` is taken for a copy of config.yaml, and sets only what was changed in it.
-    """
-    defaults = _defaults()
-    path = Path(file or "").expanduser()
-    tree = _read(path) if file else {}
-    in_file = _flatten({key: value for key, value in tree.items() if key not in ("presets", "envs")})
-    if "presets" in tree:
-        in_file = {key: value for key, value in in_file.items() if key not in defaults or value != defaults[key]}
 
-    given: dict[str, Any] = {}
+def differences(then: Settings, now: Settings) -> list[str]:
+    """A key that only one side has is no difference."""
+    return [f"{k} was {then[k]!r:.60} and is now {now[k]!r:.60}" for k in then if k in now and then[k] != now[k]]
+
+
+@functools.cache
+def defaults() -> Settings:
+    return checked(read(ROOT / "config.yaml"))
+
+
+@functools.cache
+def _ours(name: str) -> Settings:
+    return read(ROOT / "configs" / f"{name}.yaml")
+
+
+def _of_any(role: str) -> Settings:
+    return {f"dqa.{key}": value for key, value in hub.known()["any"][role].items()}
+
+
+def _tuned(cfg: Config, role: str) -> Settings:
+    entry = hub.tuned(cfg[f"{role}.name"])
+    own = {} if cfg[f"{role}.url"] and entry.get("local") else entry.get(role, {})
+    return {key: own.get(key.removeprefix("dqa."), value) for key, value in _of_any(role).items()}
+
+
+# Reading YAML
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """pyyaml keeps the last of two equal keys, so a section given twice would silently lose settings."""
+        names = [key.value for key, _ in node.value]
+        for number, (key, _) in enumerate(node.value):
+            if key.value in names[:number]:
+                raise yaml.MarkedYAMLError(problem=f"it gives '{key.value}' again", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+# As in YAML 1.2, 1e-3 is a number, and a date is text.
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), None)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: str(node.value))
+
+
+def read(path: Path) -> Settings:
+    try:
+        text = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"cannot read the config {path} ({error.strerror}). Check the path after --config.") from None
+    tree = _parse(text, str(path)) or {}
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} is not a set of `key: value` lines. Lay it out like config.yaml.")
+    is_of_a_run = (path.parent / "run.json").exists() and path.name == "config.yaml"
+    if is_of_a_run and text.startswith(RUN_HEADER.encode()):
+        return upgraded({"settings": _flatten(tree)})["settings"]
+    return _flatten(tree)
+
+
+def _from_command_line(overrides: Iterable[str]) -> Settings:
+    given = {}
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise UserError(f"'{override}' is neither an option nor a setting. Write a setting as key=value.")
-        is_text = isinstance(defaults.get(key), str) and not (key in MAY_BE_NULL and text == "null")
+        is_text = _kinds().get(key) is str and not (text == "null" and _may_be_null(key))
         given[key] = text if is_text else _parse(text, f"the value of {key}")
-    env = part or str((defaults | in_file | given)["env"])
-    given = in_file | _flatten(_section(_section(tree, "envs", path), env, path)) | given
-    for key in [key for key in given if key.startswith("env_args.")]:
-        given["env_args"] = given.get("env_args", {}) | {key.removeprefix("env_args."): given.pop(key)}
     return given
-
-
-def as_stored(settings: dict[str, Any]) -> dict[str, Any]:
-    """Stored settings, and for each key added to their sections since, the value that keeps their behaviour."""
-    sections = {key.split(".")[0] for key in settings}
-    added = stored("settings")
-    return settings | {key: added[key] for key in added if key.split(".")[0] in sections and key not in settings}
-
-
-def stored(part: str) -> dict[str, Any]:
-    return dict(_ours("configs/stored.yaml")[part])
-
-
-def _defaults() -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name in DEFAULTS:
-        flat |= _flatten({key: value for key, value in _ours(name).items() if key != "presets"})
-    return flat
-
-
-def _ours(name: str) -> dict[str, Any]:
-    return copy.deepcopy(_read_once(ROOT / name))
-
-
-@functools.cache
-def _read_once(path: Path) -> dict[str, Any]:
-    return _read(path)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        tree = _parse(path.read_bytes(), str(path)) or {}
-    except OSError as error:
-        raise UserError(f"cannot read the config {path} ({error.strerror}). Check the path after --config.") from None
-    if not isinstance(tree, dict):
-        raise UserError(f"{path} is not a set of `key: value` lines. Lay it out like config.yaml.")
-    return tree
 
 
 def _parse(text: str | bytes, where: str) -> Any:
     try:
-        _refuse_repeats(yaml.compose(text, yaml.SafeLoader), where)
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}," if mark else ""
         raise UserError(f"{where}{line} is not valid YAML ({getattr(error, 'problem', error)}). Mend it.") from None
 
 
-def _refuse_repeats(node: Any, where: str) -> None:
-    """pyyaml keeps the last of two equal keys, so a section given twice would silently lose settings."""
-    seen = []
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
-        if key.value in seen:
-            raise UserError(f"{where}, line {key.start_mark.line + 1}, gives '{key.value}' again. Merge the two.")
-        seen.append(key.value)
-        _refuse_repeats(value, where)
-
-
-def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flatten(tree: dict[Any, Any], prefix: str = "") -> Settings:
+    flat: Settings = {}
     for key, value in tree.items():
         is_section = isinstance(value, dict) and key != "env_args"
         flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
     return flat
 
 
-def _check(key: str, value: Any, defaults: dict[str, Any]) -> Any:
-    if any(known.startswith(f"{key}.") for known in defaults):
+# Checking
+
+
+@functools.cache
+def _kinds() -> dict[str, type]:
+    values = read(ROOT / "config.yaml") | _of_any("vlm") | _of_any("reasoner")
+    return {key: str if value is None else type(value) for key, value in values.items()} | MAY_BE_NULL
+
+
+def _may_be_null(key: str) -> bool:
+    return key in MAY_BE_NULL or bool(re.search(r"\.(url|file|data|skyboxes|thor_build)$", key))
+
+
+def checked(settings: Settings) -> Settings:
+    return {key: value if key.startswith("env_args.") else _checked(key, value) for key, value in settings.items()}
+
+
+def _checked(key: str, value: Any) -> Any:
+    kinds = _kinds()
+    if any(known.startswith(f"{key}.") for known in kinds):
         raise UserError(f"{key} is a section, and has no value of its own. Give its keys, or remove it.")
-    if key not in defaults:
-        same_end = [known for known in defaults if known.endswith(f".{key}")]
-        nearest = (same_end or difflib.get_close_matches(key, defaults, 1, cutoff=0))[0]
+    if key not in kinds:
+        same_end = [known for known in kinds if known.endswith(f".{key}")]
+        nearest = (same_end or difflib.get_close_matches(key, kinds, 1, cutoff=0))[0]
         raise UserError(
-            f"there is no setting '{key}'. Did you mean '{nearest}'? config.yaml and configs/ list them all."
+            f"there is no setting '{key}'. Did you mean '{nearest}'? --show-config lists them all, and CHANGELOG.md "
+            "those that are gone."
         )
-    if value is None and (defaults[key] is None or key in MAY_BE_NULL):
+    if value is None and _may_be_null(key):
         return None
-    kind: Any = str if defaults[key] is None else type(defaults[key])
-    if kind is float and type(value) in (int, str):
-        with suppress(ValueError, OverflowError):
-            value = float(value)  # YAML reads 1e-4 as text
+    kind: Any = kinds[key]
+    if kind is float and type(value) is int:
+        value = float(value)
     if type(value) is not kind:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a [list]"}
         raise UserError(f"{key} is {value!r}. Give {wanted.get(kind, 'a {mapping}')}.")
-    least = 0 if kind is float or defaults[key] == 0 or key in MAY_BE_ZERO else 1
-    if kind in (int, float) and not -math.inf < value < math.inf:
-        raise UserError(f"{key} is {value}. Give a finite number.")
-    if kind in (int, float) and value < least and key not in MAY_BE_NEGATIVE:
-        raise UserError(f"{key} is {value}. Give a finite number, {least} or more.")
-    if key in ABOVE_ZERO and value == 0:
-        raise UserError(f"{key} is 0, with which nothing would happen. Give a number above 0.")
-    if key in AT_MOST and value > AT_MOST[key]:
-        raise UserError(f"{key} is {value}. Give {AT_MOST[key]} or less.")
+    if kind in (int, float):
+        _check_number(key, value)
     if kind is list and not key.endswith("examples") and not all(isinstance(item, str) for item in value):
         raise UserError(f"{key} is {value!r}. Give a [list] of text.")
     if key in CHOICES and value not in CHOICES[key]:
         raise UserError(f"{key} is '{value}'. Use one of {', '.join(CHOICES[key])}.")
-    if key.endswith(".url") and (not value.startswith(("http://", "https://")) or "@" in value or "?" in value):
+    if key.endswith(".url") and not re.fullmatch(r"https?://([\w.-]+|\[[\w:.]+\])(:\d+)?(/[^@?#\s]*)?", value):
         raise UserError(f"{key} must look like http://HOST:PORT/v1, with no key in it. A key goes in $PRISM_API_KEY.")
+    if key.endswith(".key_env") and not re.fullmatch(r"[A-Za-z_]\w*", value):
+        raise UserError(f"{key} is the name of an environment variable, and not the key. Put the key in a variable.")
     return value
 
 
-def _check_prompt(key: str, prompt: str, slots: tuple[str, ...], examples: list[Any] | None) -> None:
-    try:
-        prompt.format(**dict.fromkeys(slots, ""))
-    except (KeyError, IndexError, ValueError, AttributeError):
-        names = ", ".join(f"{{{slot}}}" for slot in slots)
-        raise UserError(f"{key} has an unknown slot. Use only {names}, and double any other brace.") from None
-    needed = {"reply", *(slot for _, slot, _, _ in string.Formatter().parse(prompt) if slot)} - {"budget"}
-    for example in examples or []:
-        if not isinstance(example, dict) or not all(isinstance(example.get(name), str) for name in needed):
-            raise UserError(f"an example for {key} is incomplete. Give each one text for {', '.join(sorted(needed))}.")
+def _check_number(key: str, value: float) -> None:
+    if not -math.inf < value < math.inf:
+        raise UserError(f"{key} is {value}. Give a finite number.")
+    if value <= 0 and ABOVE_ZERO.fullmatch(key):
+        raise UserError(f"{key} is {value}. Give a number above 0.")
+    if value < 0 and key not in MAY_BE_NEGATIVE:
+        raise UserError(f"{key} is {value}. Give 0 or more.")
+    if value > AT_MOST.get(key, math.inf):
+        raise UserError(f"{key} is {value}. Give {AT_MOST[key]} or less.")
+
+
+def _check_prompts(cfg: Config) -> None:
+    for key, slots in SLOTS.items():
+        try:
+            cfg[key].format(**dict.fromkeys(slots, ""))
+        except (KeyError, IndexError, ValueError, AttributeError):
+            names = ", ".join(f"{{{slot}}}" for slot in slots)
+            raise UserError(f"{key} has an unknown slot. Use only {names}, and double any other brace.") from None
+
+    for step in ("ask", "merge"):
+        used = {slot for _, slot, _, _ in string.Formatter().parse(cfg[f"dqa.{step}_prompt"]) if slot}
+        needed = sorted(used - {"budget"} | {"reply"})
+        for example in cfg[f"dqa.{step}_examples"]:
+            if not isinstance(example, dict) or not all(isinstance(example.get(name), str) for name in needed):
+                raise UserError(f"one of dqa.{step}_examples is incomplete. Give each text for {', '.join(needed)}.")
+
+
+def _check_keys(cfg: Config) -> None:
+    """A key goes to one server."""
+    servers: dict[str, Any] = {}
+    for role in ("vlm", "reasoner", "coder"):
+        variable = cfg[f"{role}.key_env"]
+        if not (cfg[f"{role}.url"] and os.environ.get(variable, "").strip()):
+            continue
+        server = urlsplit(cfg[f"{role}.url"])[:2]
+        if servers.setdefault(variable, server) != server:
+            raise UserError(
+                f"${variable} would go to two servers, {servers[variable][1]} and {server[1]}. Give each its own "
+                f"variable, as with {role}.key_env=OTHER_KEY, which may be unset if that server needs no key."
+            )

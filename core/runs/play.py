@@ -20,6 +20,8 @@ from core import images
 from core.errors import UserError
 from core.runs.records import Step
 
+MAX_STEPS = 10_000  # a longer game is taken to have no end
+
 
 @dataclass
 class Episode:
@@ -52,7 +54,10 @@ def source(env: Any, split: str) -> str:
 
 def sample(env: Any, split: str, limit: int | None, seed: int) -> list[str]:
     """The whole split in its own order, or a seeded sample that takes each task type in turn."""
-    tasks = list(env.tasks(split))
+    try:
+        tasks = contract.task_ids(env.tasks(split))
+    except contract.Breach as breach:
+        raise UserError(f"in the split '{split}', {breach}.") from None
     if not tasks:
         raise UserError(f"the split '{split}' has no tasks. Choose another with --split.")
     if limit is None or limit >= len(tasks):
@@ -110,8 +115,7 @@ def close(envs: Iterable[Any]) -> None:
 class Guarded:
     """An environment whose pictures become files in `frames`, and whose crash or hang is a game lost with a `crash`.
 
-    With no `frames`, for an agent that never looks, the pictures are dropped. An observation that breaks the contract
-    ends the run.
+    With no `frames`, for an agent that never looks, the pictures are dropped. A breach of the contract ends the run.
     """
 
     def __init__(self, env: Any, frames: Path | None) -> None:
@@ -120,47 +124,38 @@ class Guarded:
         self.threaded = getattr(env, "threaded", False)
 
     def tasks(self, split: str) -> list[str]:
-        return list(self.env.tasks(split))
+        return sample(self.env, split, limit=None, seed=0)
 
     def reset(self, task: str) -> dict[str, Any]:
         self.task = task
-        return self._observe(self._reset, task)
-
-    def _reset(self, task: str) -> Any:
-        seen = self.env.reset(task)
-        return {"reward": 0.0} | seen if isinstance(seen, dict) else seen  # nothing has been earned yet
+        self.seen: dict[str, Any] | None = None
+        self.t = 0
+        return self._guarded(self.env.reset, task)
 
     def step(self, action: str) -> dict[str, Any]:
-        return self._observe(self.env.step, action)
+        self.t += 1
+        if self.t > MAX_STEPS:
+            raise UserError(f"{self.task} is still going after {MAX_STEPS:,} steps. Set timed_out at a step limit.")
+        return self._guarded(self.env.step, action)
 
-    def _observe(self, method: Callable[[str], dict[str, Any]], argument: str) -> dict[str, Any]:
+    def observe(self, method: Callable[[str], Any], argument: str, before: Step | None, looks: bool) -> Step:
+        with _time_limit(self.env):
+            seen = contract.observation(method(argument), before, looks)
+        if not seen["candidates"] and not contract.is_over(seen):
+            raise RuntimeError("there are no candidates, but the episode is not won, lost or timed_out")
+        return seen
+
+    def _guarded(self, method: Callable[[str], Any], argument: str) -> dict[str, Any]:
         try:
-            with _time_limit(self.env):
-                seen = method(argument)
-            faults = list(contract.faults_of(seen))
-            if faults == [contract.DEAD_END]:
-                raise RuntimeError(contract.DEAD_END)
+            self.seen = self.observe(method, argument, self.seen, looks=self.frames is not None)
+        except contract.Breach as breach:
+            raise UserError(f"in {self.task}, {breach}. docs/environments.md has the contract.") from None
         except Exception as error:
-            lost = {"views": [], "candidates": [], "reward": 0.0, "won": False, "lost": True, "timed_out": False}
-            return lost | {"crash": _warn(self.task, error)}
-        if faults:
-            raise UserError(f"in {self.task}, {'; '.join(faults)}. docs/environments.md has the contract.")
-        return seen | {"episode": self.task, "views": [self._stored(view) for view in seen["views"]]}
-
-    def _stored(self, view: dict[str, Any]) -> dict[str, Any]:
-        if self.frames is None:
-            return {key: value for key, value in view.items() if key not in ("image", "depth")}
-        view = dict(view)
-        if isinstance(view.get("image"), str | Path):
-            view["image"] = images.read(view["image"])
-        elif "image" in view and view["image"].mode in ("F", "I", "CMYK"):  # which a PNG cannot hold
-            try:
-                view["image"] = images.as_shown(view["image"])
-            except ValueError as error:
-                raise UserError(f"in {self.task}, an image cannot be shown ({error}).") from None
-        for key in view.keys() & {"image", "depth"}:
-            view[key] = images.store(view[key], self.frames)
-        return view
+            return {"won": False, "lost": True, "reward": 0.0, "crash": _warn(self.task, error)}
+        if self.frames:
+            for view in self.seen["views"]:
+                view |= {key: images.store(view[key], self.frames) for key in view.keys() & {"image", "depth"}}
+        return self.seen | {"episode": self.task}
 
 
 class Games:
@@ -213,7 +208,7 @@ class Games:
             episode.error = seen["crash"]
             return
         if action is not None:
-            result: Step = {"action": action, "worked": bool(seen.get("worked", True)), "reward": float(seen["reward"])}
+            result: Step = {"action": action, "worked": seen["worked"], "reward": seen["reward"]}
             if "did" in seen:
                 result["truth"] = episode.now["truth"] | {"did": seen["did"]}
             episode.steps.append(episode.now | result)
@@ -222,13 +217,13 @@ class Games:
             "t": len(episode.steps),
             "goal": seen["goal"],
             "views": seen["views"],
-            "candidates": list(seen["candidates"]),
-            "truth": seen.get("truth", {}),
+            "candidates": seen["candidates"],
+            "truth": seen["truth"],
         }
-        episode.won = bool(seen["won"])
-        episode.timed_out = bool(seen["timed_out"])
-        episode.extra = seen.get("outcome", {})
-        episode.over = episode.won or episode.timed_out or bool(seen.get("lost")) or not seen["candidates"]
+        episode.won = seen["won"]
+        episode.timed_out = seen["timed_out"]
+        episode.extra = seen["outcome"]
+        episode.over = contract.is_over(seen)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import itertools
 import json
 import mimetypes
 import os
+import re
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -15,16 +16,11 @@ from typing import IO, Any
 from core.errors import UserError
 
 Step = dict[str, Any]
-Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has an "image"
 MAX_LINE, MAX_DEPTH, MAX_CANDIDATES = 16 * 2**20, 100, 1000
 MAX_GOAL, MAX_CANDIDATE, MAX_ALL_CANDIDATES, MAX_DESCRIPTION = 4000, 1000, 32_000, 20_000  # characters
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
-def without_system(chat: Chat) -> Chat:
-    """For a model with no system role: that message goes at the head of the user's first."""
-    system, first, *rest = chat
-    return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
 def is_images(path: Path) -> bool:
@@ -58,50 +54,42 @@ def read(path: Path, needs: Sequence[str] = (), goal: str | None = None) -> Iter
 
 def objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each object of any JSONL file, which may be gzipped, after where it stands."""
-    with closing(_lines(path)) as lines:
-        for number, line in enumerate(lines, 1):
-            where = f"{path}, line {number}"
-            if len(line) > MAX_LINE:
-                raise UserError(
-                    f"{where} is over {MAX_LINE >> 20} MB. Write one step on each line, with images as paths."
-                )
-            if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise UserError(f"{path} is in UTF-16. Save it as UTF-8.")
-            if number == 1 and line.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
-                raise UserError(f"{path} is one JSON array. Write one {{...}} on each line, as `jq -c '.[]'` does.")
-            try:
-                text = line.decode("utf-8-sig").strip()
-                record = json.loads(text) if text else None
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                fix = (
-                    "Save the file as UTF-8"
-                    if isinstance(error, UnicodeError)
-                    else "Write one whole {...} on each line"
-                )
-                raise UserError(f"{where} is not JSON in UTF-8 ({cause}). {fix}.") from None
-            if text and not isinstance(record, dict):
-                raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
-            if line.count(b"[") + line.count(b"{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
-                raise UserError(f"{where} is nested over {MAX_DEPTH} deep. Flatten it.")
-            if record is not None:
-                yield where, record
+    for number, line in enumerate(_lines(path), 1):
+        where = f"{path}, line {number}"
+        if len(line) > MAX_LINE:
+            raise UserError(f"{where} is over {MAX_LINE >> 20} MB. Write one step on each line, with images as paths.")
+        if not line.strip():
+            continue
+        if line.lstrip().startswith("["):
+            raise UserError(f"{path} is one JSON array. Write one {{...}} on each line, as `jq -c '.[]'` does.")
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", error)
+            raise UserError(f"{where} is not JSON ({cause}). Write one whole {{...}} on each line.") from None
+        if not isinstance(record, dict):
+            raise UserError(f"{where} is not a JSON object. Write one {{...}} on each line.")
+        if line.count("[") + line.count("{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
+            raise UserError(f"{where} is nested over {MAX_DEPTH} deep. Flatten it.")
+        yield where, record
 
 
 def _depth(value: Any) -> int:
-    depth, level = 0, [value]
+    depth = 0
+    level = [value]
     while level := [each for each in level if isinstance(each, dict | list)]:
-        depth, level = (
-            depth + 1,
-            [item for each in level for item in (each.values() if isinstance(each, dict) else each)],
-        )
+        depth += 1
+        level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
     return depth
 
 
-def _lines(path: Path) -> Generator[bytes, None, None]:
+def _lines(path: Path) -> Iterator[str]:
+    opener: Any = gzip.open if path.suffix == ".gz" else open
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            yield from iter(lambda: file.readline(MAX_LINE + 1), b"")
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield from iter(lambda: file.readline(MAX_LINE + 1), "")
+    except UnicodeError:
+        raise UserError(f"{path} is not in UTF-8. Save the file as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"cannot read {path} ({cause}). Check the path, and that the file is whole.") from None
@@ -113,8 +101,6 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
     views = step.get("views")
     if not (views and isinstance(views, list) and all(isinstance(view, dict) for view in views)):
         raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
-    if isinstance(step.get("candidates"), list) and len(step["candidates"]) > MAX_CANDIDATES:
-        raise UserError(f"{where} has over {MAX_CANDIDATES} candidates. Offer fewer.")
     for need in needs:
         key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
         values = [holder.get(key, holder.get("description") if key == "image" else None) for holder in holders]
@@ -125,8 +111,8 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
             raise UserError(f"{where} has no {what}. Add it, or give the file that the previous stage wrote.")
     if "candidates" in needs:
         _check_lesson(step, where)
-    if needs and (excess := too_long(step.get("goal"), step.get("candidates"), views)):
-        raise UserError(f"{where} has {excess}. Shorten it.")
+    if needs and (fault := unfit(step.get("goal"), step.get("candidates"), views)):
+        raise UserError(f"{where} has {fault}. Mend it.")
     for view, key in _files(views):
         view[key] = os.path.normpath(folder.resolve() / os.path.expanduser(view[key]))
     return step
@@ -146,17 +132,23 @@ def _check_lesson(step: Step, where: str) -> None:
         raise UserError(f'{where} has "t": {json.dumps(step["t"]):.20}. Write the step\'s number, unquoted.')
 
 
-def too_long(goal: Any, candidates: Any, views: Sequence[dict[str, Any]] = ()) -> str:
-    """What is over its limit, if anything. Attention's memory grows with the square of a text's length."""
-    lengths = [len(str(each)) for each in candidates] if isinstance(candidates, list | tuple) else []
-    limits = [
-        ("a goal", len(str(goal)), MAX_GOAL),
-        ("a candidate", max(lengths, default=0), MAX_CANDIDATE),
-        ("candidates", sum(lengths), MAX_ALL_CANDIDATES),
-        *(("a description", len(str(view.get("description"))), MAX_DESCRIPTION) for view in views),
+def unfit(goal: Any, candidates: Any, views: Sequence[dict[str, Any]] = ()) -> str:
+    """What no model should be given, if anything. Attention's memory grows with the square of a text's length."""
+    actions = [str(each) for each in candidates] if isinstance(candidates, list | tuple) else []
+    if len(actions) > MAX_CANDIDATES:
+        return f"over {MAX_CANDIDATES} candidates"
+    texts = [
+        ("a goal", str(goal), MAX_GOAL),
+        *(("a candidate", action, MAX_CANDIDATE) for action in actions),
+        ("candidates", "".join(actions), MAX_ALL_CANDIDATES),
+        *((f"a {key}", str(view.get(key)), MAX_DESCRIPTION) for view in views for key in ("description", "scene")),
     ]
-    over = (f"{what} of {size:,} characters, and the limit is {most:,}" for what, size, most in limits if size > most)
-    return next(over, "")
+    for what, text, most in texts:
+        if len(text) > most:
+            return f"{what} of {len(text):,} characters, and the limit is {most:,}"
+        if half := re.search("[\ud800-\udfff]", text):
+            return f"{what} with half a character, {half[0]!a}, as when an emoji is cut in two or text is not UTF-8"
+    return ""
 
 
 def in_order(steps: Iterable[Step], path: Path) -> list[Step]:
@@ -177,6 +169,10 @@ def in_order(steps: Iterable[Step], path: Path) -> list[Step]:
 
 def _files(views: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
     return [(view, key) for view in views for key in ("image", "depth") if isinstance(view.get(key), str)]
+
+
+def frames_of(steps: Iterable[Step]) -> list[Path]:
+    return [Path(view[key]) for step in steps for view, key in _files(step["views"])]
 
 
 def relative(step: Step, folder: Path) -> Step:

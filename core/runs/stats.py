@@ -18,9 +18,16 @@ def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
     row = {"episodes": n, "wins": wins, "success_rate": wins / n, "interval": wilson(wins, n)}
     if any(episode["won"] is None for episode in episodes):
         row = dict.fromkeys(row) | {"episodes": n}
-    measured = [episode["measures"] for episode in episodes if "measures" in episode]
-    means = {name: statistics.fmean(each[name] for each in measured) for name in (measured[0] if measured else ())}
-    return row | {"mean_steps": round(sum(episode["steps"] for episode in episodes) / n, 2)} | means
+    row["mean_steps"] = round(sum(episode["steps"] for episode in episodes) / n, 2)
+
+    measures: dict[str, list[float]] = {}
+    for episode in episodes:
+        for name, value in episode.get("measures", {}).items():
+            if value is not None:
+                measures.setdefault(name, []).append(value)
+    if measures:  # some episodes may lack one
+        row["measured"] = {name: len(values) for name, values in measures.items()}
+    return row | {name: statistics.fmean(values) for name, values in measures.items() if name not in row}
 
 
 def by_type(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -1,1 +1,0 @@
-"""Checks to run before a long job: of the models (`check.py`), and of an environment (`conformance.py`)."""

@@ -1,0 +1,17 @@
+# For --env FILE.py:Class. The trainers' own `Settings` have these values too.
+
+vlm: {name: HuggingFaceTB/SmolVLM-256M-Instruct}
+reasoner: {name: HuggingFaceTB/SmolLM2-360M-Instruct}
+describe: {tokens: 48}
+policy: {scoring: sum, back: ""}
+bc: {epochs: 1, repeats: 1}
+ppo:
+  updates: 24
+  max_steps: 0
+  temperature: 1.0
+  gamma: 0.95
+  minibatch: 16
+  anneal: false
+  entropy_weight: 0.01
+  target_kl: 0.1
+  validate_every: 8

@@ -1,0 +1,1 @@
+# --preset quick is the default: config.yaml as it stands.

@@ -1,0 +1,1 @@
+"""Runs: settings, the command line, records, the run folder and the report."""

@@ -1,0 +1,32 @@
+"""A line of ppo_log.jsonl, and what the console says of it."""
+
+from typing import Any
+
+from core.runs import stats
+from core.runs.play import task_type
+
+
+def row(report: Any, env: Any) -> dict[str, Any]:
+    """How the weights of a `train_ppo.Report` fared."""
+    played = _outcomes(report.games, env)
+    line = {"update": report.update} | stats.summary(played) | {"per_task": stats.by_type(played)}
+    line["errors"] = sum(game.crashed for game in report.games)
+    if validated := _outcomes(report.validation, env):
+        line["validation"] = stats.summary(validated) | {"won": [int(game["won"]) for game in validated]}
+    return line
+
+
+def _outcomes(games: list[Any], env: Any) -> list[dict[str, Any]]:
+    rows = [{"task_type": task_type(env, game.task), "won": game.won, "steps": len(game.steps)} for game in games]
+    return [row | game.seen.get("outcome", {}) for row, game in zip(rows, games, strict=True)]
+
+
+def headline(line: dict[str, Any]) -> str:
+    text = f"after {line['update']} updates: won {stats.rate(line).strip()}"
+    if "validation" in line:
+        text += f"; held back, greedily: {stats.rate(line['validation']).strip()}"
+    if line.get("samples") == 0 and line["reward"] == 0:
+        text += "; no game was rewarded, so the policy had nothing to learn from"
+    elif line.get("samples") == 0:
+        text += "; no choice did better than another, so there was nothing to learn from"
+    return text
