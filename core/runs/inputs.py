@@ -20,7 +20,7 @@ Digests = dict[str, str]  # by path, in the order in which the stage listed them
 
 PACKAGES = ("torch", "transformers", "peft", "alfworld", "textworld", "pillow")
 SOURCES = {
-    "alfworld": ("alfworld_env.py", "worlds/[!h]*.*"),
+    "alfworld": ("alfworld_env.py", "worlds/*.*"),
     "r2r": ("r2r_env.py", "variants/r2r_scored.py", "worlds/house.py"),
 }
 INSTALLED = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), site.getusersitepackages())
