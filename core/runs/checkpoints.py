@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from core.runs import records
 from core.errors import UserError
+from core.runs import records
 from core.runs.shards import RANK
 
 

@@ -15,9 +15,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from core.runs import contract
 from core import images
 from core.errors import UserError
+from core.runs import contract
 from core.runs.records import Step
 
 MAX_STEPS = 10_000  # a longer game is taken to have no end
@@ -245,5 +245,3 @@ def _warn(task: str, error: Exception) -> str:
     cause = f"{type(error).__name__}: {error}"
     tqdm.write(f"warning: {task} counts as lost, because it raised {cause}", sys.stderr)
     return cause
-
-

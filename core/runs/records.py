@@ -1,6 +1,5 @@
 """Steps as JSONL, streamed. In a file, image paths are relative to it; in memory, they are absolute."""
 
-import codecs
 import gzip
 import itertools
 import json
@@ -8,8 +7,8 @@ import mimetypes
 import os
 import re
 import zlib
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,8 +18,6 @@ Step = dict[str, Any]
 MAX_LINE, MAX_DEPTH, MAX_CANDIDATES = 16 * 2**20, 100, 1000
 MAX_GOAL, MAX_CANDIDATE, MAX_ALL_CANDIDATES, MAX_DESCRIPTION = 4000, 1000, 32_000, 20_000  # characters
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
-
-
 
 
 def is_images(path: Path) -> bool:

@@ -6,9 +6,9 @@ from pathlib import Path
 from core import ROOT
 from core.hashes import fingerprint
 from core.runs import adapters, records, shards
+from core.runs.config import GAMES, SCENES, Config, Settings, differences
 from core.runs.console import say
 from core.runs.run import Run, Stage, stages
-from core.runs.config import GAMES, SCENES, Config, Settings, differences
 
 SHAPED_BY = (*GAMES, *SCENES, "collect")
 
