@@ -55,7 +55,7 @@ def revisions(models: dict[str, Any]) -> dict[str, str]:
     found = {}
     for role, about in models.items():
         if "served" in about:
-            found[f"the model that the {role}'s server runs"] = about["served"]
+            found[f"the model that is served as the {role}"] = about["served"]
         else:
             found[f"the revision of the {role}'s weights"] = about["revision"]
     return found
