@@ -117,11 +117,11 @@ def seeing(perception: dqa.Perception, folder: Path) -> Iterator[Finding]:
     yield passed, f"questions: {', '.join(states)} (see dqa.ask_*)"
 
     merges = [view["dqa"]["merge"] for view in views]
-    passed = "malformed" not in merges
+    passed = not {"malformed", "contradicted"} & set(merges)
     yield passed, f"merge: {', '.join(merges)} (see dqa.merge_*)"
 
-    prompt = perception.asking.answer_prompt.format(question="Do you see a laptop?")
-    there, gone = perception.answer(frames, [prompt, prompt], perception.asking.answer_tokens)
+    prompts = [dqa.put("Do you see a laptop?", view, perception.asking) for view in views]
+    there, gone = perception.answer(frames, prompts, perception.asking.answer_tokens)
     passed = _denies(gone) and not _denies(there)
     yield passed, f"answers: {there.strip()!r} with a laptop, {gone.strip()!r} with none"
 

@@ -12,9 +12,9 @@ from typing import Any
 from core.errors import UserError
 from core.hashes import fingerprint
 from core.runs import cli, play, records, stats
-from core.runs.config import GAMES
+from core.runs.config import GAMES, Config
 from core.runs.console import progress, say
-from core.runs.run import Run, Stage
+from core.runs.run import Run, Stage, stages
 from core.runs.shards import WORLD, Shards
 from make_env import files_of, make_env, make_envs
 
@@ -22,7 +22,10 @@ __all__ = ["corrections", "main", "played", "record"]
 
 
 def played(envs: Sequence[Any], tasks: Iterable[str], act: play.Act, frames: Path) -> Iterator[play.Episode]:
-    """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`."""
+    """Yields episodes as they end. `act` gets all that are under way, and may add to each one's `now`.
+
+    Each image that an environment hands over is stored in `frames`, and a step holds its path.
+    """
     games = play.Games(envs, tasks, frames)
     while games.refill():
         actions = act(games.playing) if games.playing else []
@@ -86,6 +89,21 @@ STAGE = Stage(
     outputs=("demos.jsonl", "described.jsonl", "scenes.jsonl", "bc", "round*.jsonl", "ppo"),
     beside=("described.jsonl", "scenes.jsonl"),  # BC would learn from those, and not from the new games
 )
+
+
+def recheck(run: Run) -> None:
+    """Refuse the run's demonstrations if the same games now have other data. Training needs no environment, though."""
+    entry = stages(run.folder).get(STAGE.name)
+    if not entry or not (run.folder / "demos.jsonl").exists():
+        return
+    try:
+        env = make_env(Config(run.cfg))
+        tasks = play.sample(env, "train", run.cfg.collect.games, run.cfg.data_seed)
+    except (Exception, SystemExit):
+        return
+    if fingerprint(tasks) == entry["settings"]["games"]:
+        run.begin(STAGE, files_of(run.cfg, env, "train", tasks), games=fingerprint(tasks))
+    play.close([env])
 
 
 def main(run: Run | None = None) -> None:

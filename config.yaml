@@ -48,7 +48,7 @@ vlm:
   url: null             # an OpenAI-compatible server, such as http://localhost:8000/v1
   key_env: PRISM_API_KEY   # the environment variable that holds that server's key
 reasoner:
-  name: pretrained/reasoner   # a small model that was taught to ask about ALFWorld's goals
+  name: pretrained/asker   # a small model that was taught to ask about what a goal needs, and to merge
   dtype: auto
   url: null
   key_env: PRISM_API_KEY
@@ -58,13 +58,15 @@ served:
   retries: 3
   thinking: 4096        # further tokens for a model that spends all its own on thoughts
 describe:
-  prompt: Name every object shown.
-  tokens: 64
+  prompt: Name the things in this room, in a few words.
+  tokens: 32
+  stop_loops: true      # stop the VLM once it only repeats itself, or counts
   drop_repeats: true    # make it a list in which nothing is named twice
   goal_prompt: "Your goal: {goal}. Name every object shown, and those that matter for the goal first."   # for goal_aware
 dqa:                    # its prompts, lengths and threshold go with the models: see configs/models.yaml
-  max_questions: 3      # any more are dropped
+  max_questions: 5      # any more are dropped
   merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
+  check: true           # a scene that disagrees with the answers gives way to them
   landmarks: 0          # a view with no image keeps this many words of its description that the goal has too; 0 keeps all
 questions:              # in place of the reasoner's
   file: null            # for oracle_questions and oracle_qa (docs/paper.md); null derives them from the task
@@ -95,7 +97,7 @@ policy:
   back: "return to "    # travel to a place already visited is scored in these words; with "" the memory lists the places
 
 bc:
-  epochs: 2             # raise it to go on with a finished run
+  epochs: 2             # to go on with a finished run, give more on the command line: bc.epochs=3
   batch: 4              # steps in one update
   lr: 1.0e-3
   schedule: one_cycle   # one_cycle | constant
@@ -112,7 +114,7 @@ bc:
 
 ppo:
   init: bc              # bc (this run's) | none | an adapter's folder or hub id
-  updates: 48           # raise it to go on with a finished run
+  updates: 48           # to go on with a finished run, give more on the command line
   episodes: 16          # whole games played for one update
   plays: 4              # of each task among them
   max_steps: 16         # a game is cut off here, in training and validation; 0 leaves that to the environment

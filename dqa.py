@@ -14,8 +14,8 @@ A third is optional, and makes a small VLM's yes more trustworthy:
 A step has a `goal` (g) and `views`. A view has an `image` (o) and its `description` (d_i, equation 1), and
 gains `qa` (the questions Q, each with its answer) and a `scene` (d_f).
 
-    python dqa.py                                                          described.jsonl -> scenes.jsonl
-    python dqa.py --input photo.jpg --goal "boil an egg" --preset photos   prints the exchange
+    python dqa.py                                          demos.jsonl or described.jsonl -> scenes.jsonl
+    python dqa.py --input photo.jpg --goal "boil an egg"   prints the exchange
 """
 
 import json
@@ -33,11 +33,13 @@ __all__ = [
     "Settings",
     "chat",
     "concatenated",
+    "contradicts",
     "exchange",
     "main",
     "parse_questions",
     "parse_scene",
     "refine",
+    "stated",
     "tally",
     "thing_of",
     "without_thoughts",
@@ -68,6 +70,9 @@ THOUGHTS = re.compile(
     r"|<\|START_THINKING\|>|<\|channel>|<\|channel\|>|<\|return\|>|<\|end\|>).*",
     re.DOTALL,
 )
+CLAUSE_END = re.compile(r"[.;!?](?!\d)|\b(?:but|while|though|although|only)\b|, and\b", re.IGNORECASE)
+DENIAL_BEFORE = re.compile(r"\b(?:no|not|nor|neither|without|cannot)\b|n't\b", re.IGNORECASE)
+DENIAL_AFTER = re.compile(r"\W*(?:no$|(?:is|are|can) ?n[o']?t\b|(?:is |are )?(?:absent|missing)\b)", re.IGNORECASE)
 NOTHING_MISSING = re.compile(r"\bhave all (of )?the information\b", re.IGNORECASE)
 
 
@@ -83,7 +88,7 @@ class Settings:
     ask_examples: Sequence[dict[str, str]] = ()  # earlier turns of the chat: the prompt's slots, and the "reply"
     ask_tokens: int = 96
     max_questions: int = 5  # any more are dropped; ask_prompt can state it as {budget}
-    answer_prompt: str = "{question}"
+    answer_prompt: str = "{question}"  # it may also have {description}
     answer_tokens: int = 48
     merge: str = "llm"  # llm, or an ablation of section 4.3.2: concat | qa_only
     merge_system: str = "Rewrite the description as one short scene that agrees with the answers. Invent nothing."
@@ -93,6 +98,7 @@ class Settings:
     answers: str = "text"  # text | odds: yes or no is read from the VLM's log-probs. This is not in the paper
     threshold: float = 0.0  # odds above it are a yes
     where_prompt: str = ""  # asked after such a yes. It may have {question} and {thing}
+    check: bool = True  # a scene that disagrees with the answers gives way to them. This is not in the paper either
 
 
 def refine(
@@ -105,8 +111,8 @@ def refine(
 ) -> list[Step]:
     """Copies of `steps` whose views gain `qa`, `scene` and `dqa`, which says how the LLM's two replies parsed.
 
-    Where either reply is unusable, or there is no image to ask, the scene is the description. For the
-    ablations, `given(step)` replaces the LLM's questions and, where a pair has an "answer", the VLM's answers.
+    With no questions, or no image to ask, the scene is the description. For the ablations, `given(step)`
+    replaces the LLM's questions and, where a pair has an "answer", the VLM's answers.
     """
     settings = settings or Settings()
     steps = [step | {"views": [dict(view) for view in step["views"]]} for step in steps]
@@ -130,6 +136,8 @@ def refine(
     answer(views, vlm, settings)
     if settings.merge == "llm":
         merge(views, llm, settings)
+        if settings.check:
+            check(views)
     elif settings.merge == "concat":
         for view in views:
             view["scene"] = concatenated(view)
@@ -157,7 +165,7 @@ def answer(views: list[View], vlm: VLM, settings: Settings) -> None:
     """Equation 3: answer = VLM(question, image), for each question"""
     unanswered = [(view, pair) for view in views for pair in view["qa"] if "answer" not in pair]
     images = [view["image"] for view, _ in unanswered]
-    prompts = [settings.answer_prompt.format(question=pair["question"]) for _, pair in unanswered]
+    prompts = [put(pair["question"], view, settings) for view, pair in unanswered]
     replies = vlm(images, prompts, settings.answer_tokens) if prompts else []
 
     for (_, pair), reply in zip(unanswered, replies, strict=True):
@@ -169,7 +177,7 @@ def weigh(views: list[View], vlm: VLM, odds: Odds, settings: Settings) -> None:
     unanswered = [(view, pair) for view in views for pair in view["qa"] if "answer" not in pair]
     closed = [(view, pair) for view, pair in unanswered if re.match(YES_OR_NO, pair["question"], re.IGNORECASE)]
     images = [view["image"] for view, _ in closed]
-    prompts = [settings.answer_prompt.format(question=pair["question"]) for _, pair in closed]
+    prompts = [put(pair["question"], view, settings) for view, pair in closed]
     weights = odds(images, prompts) if prompts else []
 
     found = []
@@ -205,7 +213,77 @@ def merge(views: list[View], llm: LLM, settings: Settings) -> None:
         view["dqa"]["merge"] = "malformed" if not scene else "cut" if getattr(reply, "cut", False) else "ok"
 
 
-# Writing to the LLM, and reading its replies
+# Beyond the paper: a small LLM may turn an answer round, so each scene is checked
+
+
+def check(views: list[View]) -> None:
+    """Where the merge has failed, the scene falls back on the answers themselves."""
+    for view in views:
+        if view["dqa"]["merge"] in ("ok", "cut") and contradicts(view):
+            view["dqa"]["merge"] = "contradicted"
+        if view["dqa"]["merge"] in ("contradicted", "malformed"):
+            view["scene"] = stated(view)
+
+
+def contradicts(view: View) -> bool:
+    """Whether the scene affirms a thing that was answered no, or denies or omits one that was answered yes."""
+    found = findings(view)
+    for thing, is_there in found.items():
+        scene = view["scene"]
+        for longer in (
+            other for other in found if mention(thing).search(other) and not mention(thing).fullmatch(other)
+        ):
+            scene = mention(longer).sub("it", scene)  # "No coffee table" says nothing of a table
+        said = stances(scene, thing)
+        if (not is_there) in said or (is_there and not said):
+            return True
+    return False
+
+
+def findings(view: View) -> dict[str, bool]:
+    """Whether each thing is there, of those that were asked about and got a yes or a no."""
+    found = {}
+    for pair in view["qa"]:
+        said = re.match(r"\W*(yes|no)\b", pair["answer"].lower())
+        if said and thing_of(pair["question"]):
+            found[thing_of(pair["question"])] = said[1] == "yes"
+    return found
+
+
+def stances(text: str, thing: str) -> set[bool]:
+    """True if a clause affirms the thing, and False if one denies it."""
+    said = set()
+    for clause in CLAUSE_END.split(text):
+        for match in mention(thing).finditer(clause):
+            is_denied = DENIAL_BEFORE.search(clause[: match.start()]) or DENIAL_AFTER.match(clause[match.end() :])
+            said.add(not is_denied)
+    return said
+
+
+def mention(thing: str) -> re.Pattern[str]:
+    """In the singular or the plural, and with or without its spaces."""
+    words = [re.escape(word.removesuffix("s")) + "(?:s|es|ses)?" for word in thing.split()]
+    return re.compile(rf"(?<!\w){'[ -]?'.join(words)}(?!\w)", re.IGNORECASE)
+
+
+def stated(view: View) -> str:
+    """Each answer, and then what they leave of the description: "Mug: yes. No knife. Seen: laptop, pen." """
+    found = findings(view)
+    sentences = []
+    for pair in view["qa"]:
+        thing = thing_of(pair["question"])
+        if thing not in found:
+            sentences.append(f"{pair['question']} {pair['answer']}")
+        else:
+            sentences.append(f"{thing.capitalize()}: yes." if found[thing] else f"No {thing}.")
+
+    items = [item.strip() for item in re.split(r"[,.](?!\d)", view["description"]) if item.strip()]
+    for thing, is_there in found.items():
+        items = [item for item in items if (not is_there) not in stances(item, thing)]
+    return " ".join([*sentences, f"Seen: {', '.join(items).lower()}."] if items else sentences)
+
+
+# Writing to the models, and reading their replies
 
 
 def chat(system: str, template: str, examples: Sequence[dict[str, str]], /, **slots: Any) -> list[dict[str, str]]:
@@ -216,6 +294,11 @@ def chat(system: str, template: str, examples: Sequence[dict[str, str]], /, **sl
         messages.append({"role": "assistant", "content": example["reply"]})
     messages.append({"role": "user", "content": template.format(**slots)})
     return messages
+
+
+def put(question: str, view: View, settings: Settings) -> str:
+    """As the VLM reads it."""
+    return settings.answer_prompt.format(question=question, description=view["description"])
 
 
 def exchange(view: View) -> str:
@@ -293,7 +376,7 @@ def tally(steps: Iterable[Step]) -> dict[str, int]:
         counts["nothing_missing"] += state == "complete"
         counts["repaired"] += state == "repaired"
         counts["cut"] += view["dqa"].get("merge") == "cut"
-        counts["fell_back"] += "malformed" in view["dqa"].values()
+        counts["fell_back"] += bool({"malformed", "contradicted"} & set(view["dqa"].values()))
     return dict(counts)
 
 
@@ -319,9 +402,15 @@ class Perception:
         self.asking = cfg.dqa.fill(Settings)
         self.files = [Path(cfg.questions.file).expanduser()] if cfg.questions.file else []
         self.table = read_questions(*self.files) if self.files else None
+        self.watch: Callable[[list[Step]], None] = lambda steps: None  # a script shows its user what is perceived
 
     def __call__(self, steps: Sequence[Step]) -> list[Step]:
         """Copies of `steps` in which every view has a `scene`. Only the three oracle modes read `truth`."""
+        perceived = self._perceive(steps)
+        self.watch(perceived)
+        return perceived
+
+    def _perceive(self, steps: Sequence[Step]) -> list[Step]:
         import perceive
         from core.errors import UserError
         from variants import landmarks, oracles
@@ -344,7 +433,7 @@ class Perception:
             return perceive.with_scenes(steps, lambda step, view: "")
         if self.mode == "goal_aware":
             how = self.cfg.describe
-            return perceive.goal_aware(steps, self.answer, how.goal_prompt, how.tokens, how.drop_repeats)
+            return perceive.goal_aware(steps, self._describing, how.goal_prompt, how.tokens, how.drop_repeats)
         given = partial(oracles.supplied, mode=self.mode, fixed=self.cfg.questions.fixed, table=self.table)
         return refine(self.describe(steps), self.llm, self.answer, self.asking, given, self.odds)
 
@@ -352,7 +441,7 @@ class Perception:
         import perceive
 
         how = self.cfg.describe
-        return perceive.describe(steps, self.answer, how.prompt, how.tokens, how.drop_repeats)
+        return perceive.describe(steps, self._describing, how.prompt, how.tokens, how.drop_repeats)
 
     def answer(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
         return self.vlm(self._chats(frames, prompts), max_tokens)
@@ -361,6 +450,11 @@ class Perception:
         if not hasattr(self.vlm, "odds"):  # a plain function of yours is read from its text
             return [None] * len(prompts)
         return self.vlm.odds(self._chats(frames, prompts))
+
+    def _describing(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+        import perceive
+
+        return perceive.describing(self.vlm, frames, prompts, max_tokens)
 
     def _chats(self, frames: list[Any], prompts: list[str]) -> list[Any]:
         import perceive
@@ -396,10 +490,12 @@ def main(run: Any = None) -> None:
     from core.errors import UserError
     from core.runs import cli, records
     from core.runs.console import say
+    from core.runs.watch import Watch, dialogue
 
     run = run or cli.parse(__doc__, "--input", "--goal")
     if run.on_images and not run.args.goal:
         raise UserError('the questions come from a goal, and an image has none. Add --goal "TEXT".')
+    run.keep_input_apart()
     source = run.source("described.jsonl", "demos.jsonl")
     run.follow(source.name)
     run.resume(stage())
@@ -415,14 +511,13 @@ def main(run: Any = None) -> None:
     else:
         if not frames and perception.mode == "dqa":
             say("These views are descriptions, with no image to ask, so DQA is off.")
+        perception.watch = Watch(shown=0) if run.on_images else Watch()
         perceive.rewrite(run, source, target, total, perception)
         say(str(perception))
 
     if run.on_images:
-        for view in (view for step in records.read(target) for view in step["views"]):
-            say(f"\n{view['image']}\ndescription: {view.get('description', '')}")
-            say(exchange(view) if view.get("qa") else "(no questions)")
-            say(f"scene: {view['scene']}")
+        for step in records.read(target):
+            say(dialogue(step["goal"], step["views"][0]))
     counts = tally(records.read(target))
     if counts["views"]:
         say("DQA: " + ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in counts.items()))

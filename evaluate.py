@@ -20,8 +20,9 @@ from core.models import hub
 from core.runs import adapters, cli, inputs, play, records, report, shipped, stats
 from core.runs.config import GAMES, SCENES, Config, differences
 from core.runs.console import progress, say
-from core.runs.run import Run, Stage, left_by, stages
+from core.runs.run import Run, Stage, is_run, left_by, stages
 from core.runs.shards import WORLD, Shards
+from core.runs.watch import Watch
 from make_env import files_of, make_env, make_envs
 
 __all__ = ["choose_adapter", "load_policy", "main", "play_split", "random_agent", "show", "write"]
@@ -101,6 +102,7 @@ def load_policy(cfg: Config, adapter: Path | None) -> Any:
 
     agent = Agent.build(cfg, adapter, trained=False)
     agent.prefixes = Prefixes(cfg.batch)
+    agent.perception.watch = Watch()
     return agent
 
 
@@ -133,6 +135,8 @@ def refuse_mismatch(cfg: Config, adapter: Path, mismatch: list[str]) -> None:
 def default_adapter(run: Run) -> Path:
     """The latest of the run that --out is or lies in, or else of runs/<env>. With no run, the shipped one."""
     for folder in (run.folder, *run.folder.parents, run.home):
+        if folder in run.folder.parents and not is_run(folder):
+            continue
         trained = {name: entry for name, entry in stages(folder).items() if name != STAGE.name}
         is_meant = left_by(folder, "bc") or left_by(folder, "ppo") or (trained and folder != run.home)
         if (folder / "ppo" / adapters.CARD).exists():
@@ -210,7 +214,8 @@ def show(out: Path) -> None:
     metrics = records.read_json(out / "metrics.json")
     for kind, row in (metrics["per_task"] | {"all": metrics}).items():
         say(f"{kind:>8} {stats.rate(row):48} {row['mean_steps']:5.1f} steps")
-    for name, count in metrics.get("measured", {}).items():
+    episodes = [episode for _, episode in records.objects(out / "episodes.jsonl")]
+    for name, count in stats.summary(episodes).get("measured", {}).items():
         say(f"{name:>20} {metrics[name]:.4f}" + f", over {count} episodes" * (count < metrics["episodes"]))
     if metrics["errors"]:
         others = stats.share(metrics["wins"] or 0, metrics["episodes"] - metrics["errors"])

@@ -20,7 +20,7 @@ from worlds import house
 __all__ = ["files_of", "make_env", "make_envs"]
 
 SECONDS_TO_LOOK = 3
-_read_by: dict[Path, set[Path]] = defaultdict(set)  # an import reads its files only the first time
+_opened_by: dict[Path, inputs.Opened] = defaultdict(inputs.Opened)  # an import reads its files only the first time
 
 
 def make_env(cfg: Config) -> Any:
@@ -58,13 +58,16 @@ def from_file(given: str, arguments: dict[str, Any]) -> Any:
     module = ModuleType(f"prism_env_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    with inputs.noting_files(_read_by[path]):
+    with inputs.noting_files(_opened_by[path]):
         exec(compile(path.read_bytes(), path, "exec"), vars(module))  # an import could use bytecode from before an edit
         try:
             inspect.signature(getattr(module, name)).bind(**arguments)
         except (AttributeError, TypeError) as error:
             raise UserError(f"cannot make {given} ({error}). Check the class's name, and env_args.") from None
-        return getattr(module, name)(**arguments)
+        env = getattr(module, name)(**arguments)
+    with suppress(AttributeError):  # its first call may fill a cache, and so be the only one to read the data
+        env.tasks = inputs.noting_files(_opened_by[path])(env.tasks)
+    return env
 
 
 def files_of(cfg: Config, env: Any, split: str, tasks: Sequence[str]) -> list[Path]:
@@ -72,17 +75,19 @@ def files_of(cfg: Config, env: Any, split: str, tasks: Sequence[str]) -> list[Pa
 
     An environment may list its data with `files(tasks)`. Otherwise a second one is watched while it begins the tasks.
     """
-    listed = [Path(file) for file in env.files(tasks)] if hasattr(env, "files") else []
+    lists_them = play.has_method(env, "files", tasks)
+    listed = [Path(path) for path in env.files(tasks)] if lists_them else []
+    listed = [file for path in listed for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     if cfg.env in ENVS:
         return listed
-    read = _read_by[_file_in(cfg.env)]
-    if not hasattr(env, "files"):
+    opened = _opened_by[_file_in(cfg.env)]
+    if not lists_them:
         other = make_env(cfg)
-        with inputs.noting_files(read):
+        with inputs.noting_files(opened):
             _begin_some(other, split, tasks)
-        play.close([other] if other is not env else [])
-    named = [Path(value).expanduser() for value in cfg.env_args.values() if isinstance(value, str)]
-    return [*listed, *sorted(read), *filter(os.path.isfile, named)]
+            play.close([other] if other is not env else [])
+    named = {Path(os.path.abspath(os.path.expanduser(v))) for v in cfg.env_args.values() if isinstance(v, str)}
+    return [*listed, *sorted(filter(os.path.isfile, (opened.read | named) - opened.written))]
 
 
 def _begin_some(env: Any, split: str, tasks: Sequence[str]) -> None:
@@ -92,7 +97,8 @@ def _begin_some(env: Any, split: str, tasks: Sequence[str]) -> None:
     for task in tasks:
         with suppress(Exception):  # the games themselves will report it
             seen = guarded.observe(env.reset, task, before=None, looks=True)
-            guarded.observe(env.step, seen["candidates"][0], before=seen, looks=True)
+            (action,) = play.expert([play.Episode(task, env)]) if hasattr(env, "expert") else [None]
+            guarded.observe(env.step, action or seen["candidates"][0], before=seen, looks=True)
         if time.monotonic() > deadline:
             break
 

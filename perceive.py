@@ -28,6 +28,9 @@ __all__ = ["answer", "chats_of", "describe", "goal_aware", "main", "one_line", "
 VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
 AROUND_AN_ITEM = re.compile(r"""^(?:[\s*•.:;!?"'`]|-(?!\d))*(\d+\.(?!\d))?|[\s*.:;!?"'`-]+$""")
 
+PIECE = re.compile(r".+?(?:[,.\n]|\d\b|\b(\w+)(?= \1\b)|$)", re.DOTALL)  # an item of a list, or its number
+LOOP = 3  # pieces in a row that say nothing new
+
 
 def describe(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_repeats: bool = False) -> list[Step]:
     """Copies of `steps` in which every view has a `description`. The prompt knows nothing of the goal."""
@@ -52,6 +55,35 @@ def one_line(text: str, drop_repeats: bool) -> str:
     return " ".join(text.split())
 
 
+def loop_start(text: str) -> int | None:
+    """Where a reply begins only to repeat itself, or to count."""
+    known = {""}
+    stale = []
+    for piece in PIECE.finditer(text):
+        name = " ".join(re.findall(r"[^\W\d]{2,}|[^\W\x00-\x7f]", piece[0].lower()))
+        if name not in known:
+            stale = []
+        elif re.search(r"\w", piece[0]):
+            stale.append(piece.start())
+        known.add(name)
+        if len(stale) == LOOP:
+            return stale[0]
+    return None
+
+
+def loops(text: str) -> bool:
+    return loop_start(text) is not None
+
+
+def without_loops(text: str) -> str:
+    """Also without an item that the token limit cut short. Numbered items get a line each."""
+    if loops(text):
+        text = text[: loop_start(text)]
+    elif getattr(text, "cut", False):
+        text = re.sub(r"(?<=[,.\n])[^,.\n]*\Z", "", text)
+    return re.sub(r" (?=\d+\.(?!\d))", "\n", text)
+
+
 def with_scenes(steps: Sequence[Step], scene: Callable[[Step, dict[str, Any]], str]) -> list[Step]:
     """Copies of `steps` with new scenes, and no trace of any questions behind the old ones."""
 
@@ -73,6 +105,13 @@ def goal_aware(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_r
 def answer(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
     """With its `model` bound, this is the `VLM` that the functions above take."""
     return model(chats_of(frames, prompts), max_tokens)
+
+
+def describing(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+    """As `answer`, but with describe.stop_loops the VLM is stopped as soon as it loops."""
+    if not model.cfg.describe.stop_loops:
+        return answer(model, frames, prompts, max_tokens)
+    return [without_loops(reply) for reply in model(chats_of(frames, prompts), max_tokens, until=loops)]
 
 
 def chats_of(frames: list[Any], prompts: list[str]) -> list[Chat]:
@@ -111,7 +150,7 @@ def rewrite(run: Run, source: Path, target: Path, total: int, work: Callable[[Se
     shards = Shards(target)
     todo = shards.todo(records.read(source, goal=run.args.goal))
     with progress(target.stem, total, "step", len(shards.done)) as bar:
-        while chunk := dict(itertools.islice(todo, 4 * run.cfg.batch)):  # many repeat, or are in the cache
+        while chunk := dict(itertools.islice(todo, run.cfg.batch)):
             for number, step in zip(chunk, work(list(chunk.values())), strict=True):
                 shards.add(number, records.relative(step, run.folder))
             bar.update(len(chunk) * WORLD)
@@ -120,6 +159,7 @@ def rewrite(run: Run, source: Path, target: Path, total: int, work: Callable[[Se
 
 def main(run: Run | None = None) -> None:
     run = run or cli.parse(__doc__, "--input")
+    run.keep_input_apart()
     source = run.source("demos.jsonl")
     run.follow(source.name)
     run.resume(STAGE)
@@ -133,7 +173,7 @@ def main(run: Run | None = None) -> None:
         say(f"{target} is complete, so this is its stored result.")
     else:
         how = run.cfg.describe
-        vlm = partial(answer, model)
+        vlm = partial(describing, model)
         rewrite(
             run, source, target, total, lambda steps: describe(steps, vlm, how.prompt, how.tokens, how.drop_repeats)
         )

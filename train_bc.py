@@ -64,8 +64,12 @@ def train(actor: Policy, steps: Iterable[Step], settings: Settings | None = None
     data = lessons(examples(steps, actor, settings.repeats, settings.last_repeats), settings.transcripts)
     rng = random.Random(settings.seed)
     epochs = [rng.sample(data, len(data)) for _ in range(settings.epochs)]
-    optimizer = torch.optim.AdamW(policy.lora_parameters(actor.model), lr=settings.lr)
+    optimizer = optimizer_for(actor, settings)
     yield from train_on(actor, epochs, settings, optimizer)
+
+
+def optimizer_for(actor: Policy, settings: Settings) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(policy.lora_parameters(actor.model), lr=settings.lr, weight_decay=0.01)
 
 
 def train_on(
@@ -235,7 +239,7 @@ def main(run: Any = None) -> None:
     del steps
     if not data:
         raise UserError(f"{source} has no steps to learn from. Give the scenes.jsonl that dqa.py wrote.")
-    optimizer = torch.optim.AdamW(policy.lora_parameters(agent.model), lr=settings.lr)
+    optimizer = optimizer_for(agent, settings)
     checkpoint = Checkpoint(run.folder, "bc", optimizer, board=cfg.tensorboard, keep_log=bool(epochs_done))
     if epochs_done and not checkpoint.counters:
         checkpoint.save(round=0, update=0)  # marks where the finished run's log ends
@@ -280,30 +284,26 @@ def main(run: Any = None) -> None:
 
 
 def make_scenes(run: Any) -> None:
-    """Run the earlier stages that follow the last file there is. With no GPU, the shipped scenes may stand in."""
+    """Run the earlier stages that have left no file. With no GPU, the shipped scenes may stand in."""
     import collect
     import dqa
-    import perceive
     from core.models import devices, hub
-    from core.runs import config, shipped
+    from core.runs import shipped
     from core.runs.console import say
 
-    cfg = run.cfg
-    scripts: dict[str, Any] = {"demos.jsonl": collect, "described.jsonl": perceive, "scenes.jsonl": dqa}
-    if cfg.perception not in config.DESCRIBES:
-        del scripts["described.jsonl"]
-    missing: list[Any] = []
-    for name, script in scripts.items():
-        missing = [] if run.input or (run.folder / name).exists() else [*missing, script]
-    if not missing:
+    if run.input:
         return
-
-    hub.revision(cfg.policy.name)  # a mistyped name shows now, and not after hours
-    if collect in missing and devices.pick_device(cfg.device).type == "cpu" and shipped.lend_scenes(run, dqa.stage()):
+    collect.recheck(run)
+    if (run.folder / "scenes.jsonl").exists():
         return
-    say(f"{run.folder} has no scenes.jsonl, so first: {', '.join(f'{script.__name__}.py' for script in missing)}")
-    for script in missing:
-        script.main(run)
+    hub.revision(run.cfg.policy.name)  # a mistyped name shows now, and not after hours
+    has_steps = (run.folder / "demos.jsonl").exists() or (run.folder / "described.jsonl").exists()
+    if not has_steps and devices.pick_device(run.cfg.device).type == "cpu" and shipped.lend_scenes(run, dqa.stage()):
+        return
+    say(f"{run.folder} has no scenes.jsonl, so first: {'dqa.py' if has_steps else 'collect.py, dqa.py'}")
+    if not has_steps:
+        collect.main(run)
+    dqa.main(run)
 
 
 if __name__ == "__main__":

@@ -637,6 +637,7 @@ def main(run: Any = None) -> None:
     from core.runs.console import progress, say
     from core.runs.play import Guarded, check_crashes, close, has_images, sample, source
     from core.runs.run import Stage
+    from core.runs.watch import Watch
     from make_env import files_of, make_envs
 
     # Settings
@@ -680,6 +681,7 @@ def main(run: Any = None) -> None:
     run.begin(stage, files, models, games=fingerprint(tasks), start=start and fingerprint(weights))
 
     agent = Agent.build(cfg, start, trained=True)
+    agent.perception.watch = Watch()
     state = TrainState(agent.model, settings)
     checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
     best = restore(state, checkpoint, settings)

@@ -22,6 +22,7 @@ from core.runs.records import Step
 
 LENGTHS = {
     "describe.tokens": 64,
+    "describe.stop_loops": False,
     "dqa.ask_tokens": 32,
     "dqa.max_questions": 3,
     "dqa.answer_tokens": 24,
@@ -45,8 +46,9 @@ def at_fixed_lengths(perception: dqa.Perception) -> Any:
 class Plain:
     """Algorithm 1 as anyone would first write it: stock models, and one `generate` for each call."""
 
-    def __init__(self, cfg: Config) -> None:
+    def __init__(self, cfg: Config, exact_length: bool = True) -> None:
         self.cfg = cfg
+        self.exact_length = exact_length
         self.vlm, self.processor = loading.load(loading.about(cfg.vlm.name, cfg.vlm.dtype, cfg.device), vision=True)
         self.llm, self.tokenizer = loading.load(loading.about(cfg.reasoner.name, cfg.reasoner.dtype, cfg.device))
 
@@ -54,7 +56,8 @@ class Plain:
         inputs = reader.apply_chat_template(
             chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
         ).to(model.device)
-        output = model.generate(**inputs, do_sample=False, min_new_tokens=tokens, max_new_tokens=tokens)
+        least = tokens if self.exact_length else 0
+        output = model.generate(**inputs, do_sample=False, min_new_tokens=least, max_new_tokens=tokens)
         return str(reader.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
 
     def look(self, frames: list[Any], prompts: list[str], tokens: int) -> list[str]:
@@ -68,9 +71,8 @@ class Plain:
         return [self.generate(self.llm, self.tokenizer, chat, tokens) for chat in chats]
 
     def __call__(self, steps: list[Step]) -> list[Step]:
-        described = perceive.describe(
-            steps, self.look, **{k: v for k, v in self.cfg.describe.items() if k != "goal_prompt"}
-        )
+        how = self.cfg.describe
+        described = perceive.describe(steps, self.look, how.prompt, how.tokens, how.drop_repeats)
         return dqa.refine(described, three_questions(self.think), self.look, self.cfg.dqa.fill(dqa.Settings))
 
 
@@ -80,7 +82,7 @@ def texts(step: Step) -> list[str]:
 
 
 def main() -> None:
-    cfg = Config(cli.parse(__doc__, base="sketch").cfg | LENGTHS | {"cache": None})
+    cfg = Config(cli.parse(__doc__).cfg | LENGTHS | {"cache": None})
     hardware()
     with tempfile.TemporaryDirectory() as frames, torch.no_grad():
         warm_up, *steps = distinct_steps(cfg, 17, Path(frames))

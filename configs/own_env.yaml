@@ -1,8 +1,5 @@
 # For --env FILE.py:Class. The trainers' own `Settings` have these values too.
 
-vlm: {name: HuggingFaceTB/SmolVLM-256M-Instruct}
-reasoner: {name: HuggingFaceTB/SmolLM2-360M-Instruct}
-describe: {tokens: 48}
 policy: {scoring: sum, back: ""}
 bc: {epochs: 1, repeats: 1}
 ppo:

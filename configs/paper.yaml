@@ -9,6 +9,7 @@ reasoner: {name: mistralai/Mistral-7B-Instruct-v0.2}
 describe:
   prompt: Give a detailed description of this scene.
   tokens: 128
+  stop_loops: false
   drop_repeats: false
   goal_prompt: "A robot has this goal: {goal}. Say what matters for that goal, and then describe the scene."
 dqa:
@@ -21,6 +22,7 @@ dqa:
   ask_examples: []
   ask_tokens: 128
   max_questions: 8
+  check: false
   landmarks: 0
   answer_prompt: "{question} Explain what the picture shows, in more than one word."
   answer_tokens: 48

@@ -1,8 +1,8 @@
 """Does the final text affirm the goal's object when it is in the picture, and when it is not?
 
-Each labelled picture gets a goal that names a movable object in it, and one that names an object which is
-not in it, but is in another picture of that kind of room. The file is a run's demos.jsonl, or has lines like
-{"image": PATH, "visible": ["Mug", ...]}, with an optional "scene": "FloorPlan11".
+Each labelled picture gets a goal that names an object in it, and one that names an object which is not in it, but is
+in another picture of that kind of room. Of ALFWorld's types only the movable ones count. The file is a run's
+demos.jsonl, or has lines like {"image": PATH, "visible": ["sofa", ...]}, with an optional "scene": "FloorPlan11".
 
     python -m studies.affirmed --input frames.jsonl
 """
@@ -13,50 +13,42 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from alfworld.gen import constants
 
 from core.errors import UserError
 from core.runs import records, stats
 from core.runs.cli import OPTIONS
-from core.runs.console import progress, say
+from core.runs.console import progress
 from core.runs.records import Step
 from core.runs.run import Run
-from dqa import Perception, thing_of
+from dqa import Perception, findings, tally
 from studies import common
-from variants.oracles import squashed
+from studies.naming import affirms
 
 __all__ = ["main"]
 
 MOVABLE = {thing for things in constants.VAL_RECEPTACLE_OBJECTS.values() for thing in things}
-OTHER_NAMES = yaml.safe_load(Path(__file__).with_name("other_names.yaml").read_bytes())
-NEGATION = r"\b(no|not|without|cannot)\b|n't\b"
 GOALS = {"type": int, "default": 1, "help": "goals of each kind for each picture"}
 LIMIT = {"type": int, "metavar": "N", "help": "a seeded sample of N pictures"}
-THRESHOLDS = [step / 2 for step in range(-3, 7)]
-
-
-def affirms(text: str, thing: str) -> bool:
-    """Whether a sentence names the thing, by any of its names, with or without spaces, and holds no negation."""
-    spellings = ["[ -]?".join(squashed(name)) for name in [thing, *OTHER_NAMES.get(thing.lower(), [])]]
-    name = rf"\b({'|'.join(spellings)})(e?s)?\b"
-    sentences = re.split(r"[.;\n]|\bbut\b", text.lower())
-    return any(re.search(name, sentence) and not re.search(NEGATION, sentence) for sentence in sentences)
+HALF = {"type": int, "choices": (1, 2), "help": "only that half of the pictures: choose on one, and report the other"}
+THRESHOLDS = [step / 2 for step in range(-4, 7)]
+AT_LENGTH = {"describe.prompt": "Name every object shown.", "describe.tokens": 64, "describe.stop_loops": False}
+ARMS: dict[str, dict[str, Any]] = {
+    "dqa": {"perception": "dqa"},
+    "raw": {"perception": "raw"},
+    "raw-at-length": {"perception": "raw"} | AT_LENGTH,  # the best description that we know
+    "goal_aware": {"perception": "goal_aware"},
+}
 
 
 def contradicts(view: dict[str, Any]) -> bool:
-    """Whether the scene affirms something that was answered no, or fails to affirm something answered yes."""
-    for pair in view["qa"]:
-        thing = thing_of(pair["question"])
-        said = re.match(r"\W*(yes|no)\b", pair["answer"].lower())
-        if thing and said and affirms(view["scene"], thing.replace(" ", "")) != (said[1] == "yes"):
-            return True
-    return False
+    """By the scoring's own rule, which shares no code with the check in dqa.py, and knows things' other names."""
+    return any(affirms(view["scene"], thing) != is_there for thing, is_there in findings(view).items())
 
 
 def labelled(path: Path) -> list[Step]:
-    """Each distinct picture with a movable object in it, with `visible` and `room`, which is the kind of room."""
-    names = {thing.lower(): thing for thing in MOVABLE}
+    """Each distinct picture with an object in it, with `visible` and `room`, which is the kind of room."""
+    types = {thing.lower(): thing for thing in MOVABLE}
     frames = {}
     for step in records.read(path, ["views.image"]):
         view = step["views"][0]
@@ -65,7 +57,7 @@ def labelled(path: Path) -> list[Step]:
             visible = step["visible"]
             plan = view.get("scene", "")
         elif "visible" in truth:
-            visible = [names.get(name, name) for name in [*truth["visible"], truth.get("held")]]
+            visible = [types[name] for name in [*truth["visible"], truth.get("held")] if name in types]
             plan = step["episode"].split("/")[1].rpartition("-")[2]
         else:
             raise UserError(f'a line of {path} has no "visible". Give each picture its list of object types.')
@@ -82,18 +74,23 @@ def labelled(path: Path) -> list[Step]:
     return list(frames.values())
 
 
+def counts(thing: str) -> bool:
+    """ALFWorld's types have capitals."""
+    return thing in MOVABLE or thing.islower()
+
+
 def cases(frames: list[Step], goals: int, seed: int) -> list[Step]:
     """What is in the hand is asked about neither way."""
     rng = random.Random(seed)
     steps = []
     for frame in frames:
-        here = MOVABLE.intersection(frame["visible"])
+        here = {thing for thing in frame["visible"] if counts(thing)}
         nearby = {thing for other in frames if other["room"] == frame["room"] for thing in other["visible"]}
         in_sight = {thing for thing in here if thing.lower() != frame["held"]}
-        for present, things in ((True, in_sight), (False, MOVABLE & nearby - here)):
+        for present, things in ((True, in_sight), (False, set(filter(counts, nearby)) - here)):
             for thing in rng.sample(sorted(things), min(goals, len(things))):
                 views = [{"name": "front", "image": frame["image"]}]
-                goal = f"put some {thing.lower()} on shelf"
+                goal = f"put some {thing.lower()} on shelf" if thing in MOVABLE else f"find the {thing}"
                 steps.append({"goal": goal, "views": views, "truth": {"object": thing, "present": present}})
     return steps
 
@@ -132,17 +129,23 @@ def thresholds(run: Run, steps: list[Step]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = common.start(__doc__, argv, input=OPTIONS["--input"] | {"required": True}, goals=GOALS, limit=LIMIT)
+    source = OPTIONS["--input"] | {"required": True}
+    run = common.start(__doc__, argv, input=source, goals=GOALS, limit=LIMIT, half=HALF)
     frames = labelled(run.source())
+    if run.args.half:
+        frames = frames[: len(frames) // 2] if run.args.half == 1 else frames[len(frames) // 2 :]
     if run.args.limit and run.args.limit < len(frames):
         frames = random.Random(run.cfg.data_seed).sample(frames, run.args.limit)
     steps = cases(frames, run.args.goals, run.cfg.data_seed)
 
     perception = Perception(run.cfg)
-    seen: dict[str, list[Step]] = {"dqa": [], "raw": [], "goal_aware": []}
+    given = dict(run.cfg)
+    seen: dict[str, list[Step]] = {arm: [] for arm in ARMS}
     size = 4 * run.cfg.batch
     for start in progress("affirmed", None, "batch", over=range(0, len(steps), size)):
-        for perception.mode, done in seen.items():
+        for arm, done in seen.items():
+            run.cfg.update(given | ARMS[arm])
+            perception.mode = run.cfg.perception
             done += perception(steps[start : start + size])
     for mode, done in seen.items():
         records.write(run.folder / f"affirmed-{mode}.jsonl", (records.relative(step, run.folder) for step in done))
@@ -151,7 +154,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     thresholds(run, seen["dqa"])
     asked = [view for step in seen["dqa"] for view in step["views"] if view["qa"]]
     if asked:
-        say(f"The scene contradicts an answer in {stats.share(sum(map(contradicts, asked)), len(asked))} views")
+        fell_back = tally(seen["dqa"])["fell_back"]
+        rows = [["contradicts an answer", stats.share(sum(map(contradicts, asked)), len(asked))]]
+        rows += [["fell back", stats.share(fell_back, len(steps))]]
+        common.table(run.folder / "scenes.md", ["the scene", "views"], rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-# Words that count as naming an ALFWorld type in studies/affirmed.py, alike for every kind of perception. Model-written.
-# None is the name of another type.
+# Words that count as naming a thing in studies/naming.py, alike for every kind of perception. Model-written.
+
+# For ALFWorld's types. None is the name of another type.
 alarmclock: [clock]
 baseballbat: [bat]
 basketball: [ball]
@@ -28,3 +29,29 @@ tennisracket: [racket, racquet]
 tissuebox: [tissue]
 watch: [wristwatch]
 winebottle: [wine]
+
+# For the labels of photographs. These are generous, so one word may stand for two labels.
+backpack: [bag]
+bookcase: [bookshelf, bookshelves]
+cabinet: [cupboard]
+coffeetable: [table]
+couch: [sofa]
+countertop: [counter]
+diningtable: [table]
+doll: [toy, figurine]
+handbag: [bag, purse]
+heater: [radiator]
+nightstand: [side table, bedside table]
+oven: [stove]
+person: [people, man, men, woman, women, child, children, boy, girl, baby]
+pictureframe: [picture, painting, photo, frame]
+pottedplant: [plant, flower]
+refrigerator: [fridge]
+shelf: [shelves]
+sofa: [couch]
+tap: [faucet]
+tincan: [can, tin]
+tv: [television, monitor]
+wastebin: [bin, trash, garbage]
+windowblind: [blind]
+wineglass: [glass]

@@ -13,7 +13,7 @@ from core.errors import UserError
 from core.runs import stats
 from core.runs.records import Step
 from studies import common
-from studies.affirmed import affirms
+from studies.naming import affirms
 
 __all__ = ["cause_of_loss", "first_sights", "main"]
 

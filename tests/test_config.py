@@ -31,7 +31,7 @@ def test_every_value_in_config_yaml_is_the_one_that_runs_and_an_edit_takes_effec
     shown = yaml.safe_load(shell("train_ppo", "--show-config").stdout)
     assert shown | {"dqa": {key: shown["dqa"][key] for key in written["dqa"]}} == written
 
-    for name in ("core", "configs", "pretrained/reasoner"):
+    for name in ("core", "configs", "pretrained/asker"):
         shutil.copytree(ROOT / name, name)
     shutil.copy(ROOT / "train_bc.py", ".")
     written["bc"] |= {"epochs": 5, "mine": 1.0}
@@ -81,7 +81,7 @@ def test_the_pasted_files_have_the_defaults_of_your_own_environment():
         ([f"vlm.url={URL}"], 0, "Ask."),
         (["reasoner.name=mine"], 2.5, dqa.Settings.ask_system),
         ([f"reasoner.url={URL}"], 2.5, dqa.Settings.ask_system),
-        ([f"reasoner.name={ROOT}/pretrained/reasoner"], 2.5, "Ask."),
+        ([f"reasoner.name={ROOT}/pretrained/asker"], 2.5, "Ask."),
         (["vlm.name=mine", "dqa.threshold=1", "dqa.ask_system=Mine."], 1, "Mine."),
     ],
 )
@@ -91,13 +91,6 @@ def test_what_was_tuned_for_a_model_reaches_no_other(settings, threshold, asking
     cfg = layers.resolve(layers.adoptable(stored))
     assert (cfg.dqa.threshold, cfg.dqa.ask_system) == (threshold, asking)
     assert cfg.vlm.name == layers.given.get("vlm.name", config.load().vlm.name)
-
-
-def test_a_presets_models_bring_their_own_tuning_and_take_it_with_them():
-    assert config.load(preset="sketch").dqa.answer_tokens == 1 and config.load(preset="photos").dqa.ask_examples
-    for preset in ("sketch", "photos"):
-        cfg = config.load("vlm.name=mine", "reasoner.name=mine", preset=preset)
-        assert cfg.dqa.answer_tokens > 1 and not cfg.dqa.ask_examples
 
 
 def test_a_stored_file_chooses_no_server_key_or_device():

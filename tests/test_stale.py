@@ -3,14 +3,16 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from support import DOORS, call, document, lines
 
+import evaluate
 from core.errors import UserError
-from core.runs import inputs, records
+from core.runs import cli, inputs, records
 from worlds import house
 
 QUIZ = """
@@ -165,3 +167,70 @@ def test_ppo_neither_begins_from_a_bc_that_will_be_replaced_nor_outlives_one(doo
         call("evaluate", *doors)
     call("evaluate", *doors, "--adapter", run / "ppo", "--limit", 1, "--out", "out")
     assert len(lines("out/episodes.jsonl")) == 1
+
+
+PILE = """
+import pathlib
+import pile_data
+
+class Pile:
+    files = ["not", "a", "method"]
+    def __init__(self, log): self.log = log
+    def tasks(self, split): return pile_data.ids()
+    def reset(self, task):
+        open(self.log, "a").write(task)
+        self.answers = [file.read_text() for file in sorted(pathlib.Path("key").iterdir())]
+        return {"goal": "answer", "views": [{"description": task}], "candidates": ["yes", "no"], "won": False}
+    def expert(self):
+        import pile_solver
+        return pile_solver.ANSWER
+    def step(self, action): return {"reward": 0, "won": action == self.answers[-1], "timed_out": True}
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda: edit("pile_solver.py"), "pile_solver.py has changed"),
+        (lambda: Path("ids.txt").write_text("a  b"), "ids.txt has changed"),
+        (lambda: Path("key/c.txt").write_text("no"), "c.txt is new"),
+        (lambda: Path("key/b.txt").unlink(), "b.txt is gone"),
+    ],
+)
+def test_files_that_come_go_or_are_read_late_or_once_count_and_a_log_does_not(quiz, change, named, monkeypatch):
+    Path("pile.py").write_text(PILE)
+    Path("pile_data.py").write_text("import functools\nids = functools.cache(lambda: open('ids.txt').read().split())")
+    Path("pile_solver.py").write_text("ANSWER = 'yes'")
+    Path("ids.txt").write_text("a b")
+    for name in ("pile_data", "pile_solver"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    command = ["evaluate", "--env", "pile.py:Pile", "env_args.log=games.log", *EVALUATE[3:]]
+    for _ in range(2):
+        call(*command)
+    time.sleep(0.02)  # a file's clock is coarse
+    change()
+    with pytest.raises(UserError, match=named):
+        call(*command)
+
+
+def test_a_listed_folder_counts_and_so_does_other_data_when_training_goes_on(quiz, toy_models, monkeypatch):
+    Path("quiz.py").write_text(QUIZ + "    def files(self, tasks): return [os.environ['QUIZ']]\n")
+    settings = ["--env", "quiz.py:Quiz", *toy_models, "--out", "run"]
+    call("collect", *settings)
+    monkeypatch.setenv("QUIZ", "other")
+    with pytest.raises(UserError, match=r"other/b\.txt has changed"):
+        call("train_bc", *settings)
+
+
+def test_accepted_changes_cover_an_edited_input_and_a_strangers_run_json_is_passed_over(quiz):
+    records.write(Path("in.jsonl"), [{"goal": "go", "views": [{"description": "A door."}]}])
+    call("dqa", "--input", "in.jsonl", "--out", "run")
+    with open("in.jsonl", "a") as file:
+        file.write("\n")
+    for more in (["--accept-changes"], []):
+        call("dqa", "--input", "in.jsonl", "--out", "run", *more)
+    assert "in.jsonl has changed" in document("run/run.json")["stages"]["dqa"]["accepted"][0]
+
+    Path("run.json").write_text('{"job": 1}')
+    adapter, _ = evaluate.choose_adapter(cli.parse("", "--adapter", argv=["--out", "new"]))
+    assert adapter.parent.name == "pretrained"

@@ -1,10 +1,11 @@
 """The text that goes to a frozen model, and the text that comes back."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 Chat = list[dict[str, Any]]  # {"role", "content"} messages; a VLM's one message also has an "image"
+Until = Callable[[str], bool]  # whether a reply may stop here. A model that can't be stopped writes on
 
 # dqa.py can be copied alone, so it has this pattern too. A test holds the two together.
 THOUGHTS = re.compile(

@@ -64,7 +64,9 @@ class Decoder:
         max_tokens: int,
         ends: list[int],
         exact_length: bool = False,
+        until: Callable[[list[int]], bool] | None = None,
     ) -> list[list[int]]:
+        """A reply also ends, as if it had chosen to, once `until` is true of it."""
         inputs, buffer, real = self._begin(prefixes, suffixes, max_tokens)
         replies: list[list[int]] = [[] for _ in suffixes]
         rows = list(range(len(suffixes)))  # in the batch
@@ -76,7 +78,9 @@ class Decoder:
             tokens = dict(zip(rows, logits.argmax(-1).tolist(), strict=True))
             for row in list(active):
                 replies[row].append(tokens[row])
-                if tokens[row] in ends:
+                if until and until(replies[row]):
+                    replies[row].append(ends[0])
+                if replies[row][-1] in ends:
                     active.remove(row)
             if not active:
                 break

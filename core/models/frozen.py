@@ -13,7 +13,7 @@ from PIL import Image
 from core import images
 from core.errors import UserError
 from core.models.cache import Cache
-from core.models.chats import THOUGHTS, Chat, Cut
+from core.models.chats import THOUGHTS, Chat, Cut, Until
 
 
 class Frozen:
@@ -29,14 +29,15 @@ class Frozen:
         self.cut = 0
         self.answered = False
 
-    def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
+    def __call__(self, chats: list[Chat], max_tokens: int, until: Until | None = None) -> list[str]:
         """A reply that ran into `max_tokens` is a `Cut`. The cache keeps one as bytes, and a whole one as text."""
 
         def compute(new: list[Chat]) -> list[Any]:
-            return [reply.encode() if isinstance(reply, Cut) else reply for reply in self.model(new, max_tokens)]
+            replies = self.model(new, max_tokens, until)
+            return [reply.encode() if isinstance(reply, Cut) else reply for reply in replies]
 
         replies = []
-        for stored in self._cached(chats, max_tokens, compute):
+        for stored in self._cached(chats, f"{max_tokens} until {until.__name__}" if until else max_tokens, compute):
             is_cut = isinstance(stored, bytes)
             text = THOUGHTS.sub("", stored.decode() if is_cut else stored or "")
             replies.append(Cut(text) if is_cut else text)

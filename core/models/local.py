@@ -16,7 +16,7 @@ from core import images
 from core.errors import UserError
 from core.models import decode
 from core.models.cache import Cache
-from core.models.chats import THOUGHTS, Chat, Cut, as_text, without_system
+from core.models.chats import THOUGHTS, Chat, Cut, Until, as_text, without_system
 
 LONG_PREFIX = 128  # tokens. A shorter one is not worth reading the kept instructions again
 
@@ -33,11 +33,14 @@ class LocalLLM:
         self.control_tokens = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self.exact_length = False  # for benchmarks: every reply runs to max_tokens
 
-    def __call__(self, chats: list[Chat], max_tokens: int) -> list[str]:
+    def __call__(self, chats: list[Chat], max_tokens: int, until: Until | None = None) -> list[str]:
+        def is_enough(tokens: list[int]) -> bool:
+            return bool(until and not self.exact_length and until(self.tokenizer.decode(tokens)))
+
         def reply(batch: list[Chat]) -> list[str]:
             if self.decoder:
                 prefixes, suffixes = self.split(batch, self.decoder)
-                tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length)
+                tokens = self.decoder.generate(prefixes, suffixes, max_tokens, self.ends, self.exact_length, is_enough)
             else:
                 tokens = self.generate(batch, max_tokens)
             opened = "<think>" if self.render(batch[0]).rstrip().endswith("<think>") else ""

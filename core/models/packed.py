@@ -1,12 +1,15 @@
 """Frozen linear layers, stored as an x86 CPU multiplies them fastest."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import peft
 import torch
+import transformers
+from transformers.masking_utils import sdpa_mask
 
 from core.models import devices
 
@@ -103,6 +106,23 @@ def _fuse_lora(model: Any) -> None:
                 layer.__class__ = PackedLora
 
 
+def _by_head(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, scaling: float, **_: Any
+) -> tuple[torch.Tensor, None]:
+    """A vision encoder's attention. In bfloat16 it is twice as fast as torch's fused kernel."""
+    output = torch.empty_like(query)  # [rows, heads, tokens, dim]
+    for row, head in itertools.product(*map(range, query.shape[:2])):  # one head's weights fit the CPU's cache
+        weights = (query[row, head] * scaling) @ key[row, head].T
+        if mask is not None:
+            weights = weights.masked_fill(~mask[row, 0], torch.finfo(weights.dtype).min)
+        output[row, head] = weights.softmax(-1) @ value[row, head]
+    return output.transpose(1, 2), None
+
+
+transformers.AttentionInterface.register("by_head", _by_head)
+transformers.AttentionMaskInterface.register("by_head", sdpa_mask)
+
+
 @functools.cache
 def _has_kernels() -> bool:
     """They are private to torch, so another version may lack them, or mean something else by them."""
@@ -129,3 +149,5 @@ def pack(model: Any, trained: bool = False) -> None:
         for name, layer in zip(names, layers, strict=True):
             model.set_submodule(name, layer)
     _fuse_lora(model)
+    if hasattr(model.config, "vision_config") and model.dtype == torch.bfloat16:
+        model.config.vision_config._attn_implementation = "by_head"

@@ -12,7 +12,7 @@ from typing import Any
 
 from core import images
 from core.errors import UserError
-from core.models.chats import THOUGHTS, Chat, Cut, as_text, without_system
+from core.models.chats import THOUGHTS, Chat, Cut, Until, as_text, without_system
 
 try:
     import openai
@@ -63,7 +63,7 @@ class Served:
         if self.key:
             request.headers["Authorization"] = f"Bearer {self.key}"
 
-    def __call__(self, chats: list[Chat], max_tokens: int) -> list[str | None]:
+    def __call__(self, chats: list[Chat], max_tokens: int, until: Until | None = None) -> list[str | None]:
         """None stands for a reply that stayed null or empty."""
         with ThreadPoolExecutor(self.concurrency) as pool:
             return list(pool.map(lambda chat: self._complete(chat, max_tokens)["text"], chats))

@@ -44,9 +44,7 @@ def parse(
     parser.add_argument("--config", default="", metavar="FILE", help="YAML to lay over config.yaml")
     parser.add_argument("--show-config", action="store_true", help="print the settings, and exit")
     parser.add_argument("--out", metavar="DIR", help="default: in runs/<env>")
-    parser.add_argument(
-        "--accept-changes", action="store_true", help="reuse stored work whose inputs have changed"
-    )
+    parser.add_argument("--accept-changes", action="store_true", help="reuse stored work whose inputs have changed")
     for flag, spec in ((option, OPTIONS[option]) if isinstance(option, str) else option for option in options):
         added = parser.add_argument(flag, **spec)
         added.required &= "--show-config" not in argv

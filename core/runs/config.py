@@ -60,7 +60,7 @@ CHOICES = {
 SLOTS = {
     "describe.goal_prompt": ("goal",),
     "dqa.ask_prompt": ("description", "goal", "budget"),
-    "dqa.answer_prompt": ("question",),
+    "dqa.answer_prompt": ("question", "description"),
     "dqa.where_prompt": ("question", "thing"),
     "dqa.merge_prompt": ("description", "qa"),
     "stream.system": ("api",),
@@ -284,9 +284,10 @@ def _checked(key: str, value: Any) -> Any:
     if key not in kinds:
         same_end = [known for known in kinds if known.endswith(f".{key}")]
         nearest = (same_end or difflib.get_close_matches(key, kinds, 1, cutoff=0))[0]
+        section = [known.partition(".")[2] for known in kinds if known.startswith(f"{key.partition('.')[0]}.")]
+        listed = f"That section has {', '.join(section)}" if section else "--show-config lists them all"
         raise UserError(
-            f"there is no setting '{key}'. Did you mean '{nearest}'? --show-config lists them all, and CHANGELOG.md "
-            "those that are gone."
+            f"there is no setting '{key}'. Did you mean '{nearest}'? {listed}. CHANGELOG.md has those that are gone."
         )
     if value is None and _may_be_null(key):
         return None

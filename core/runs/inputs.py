@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import math
 import os
 import site
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -28,20 +30,28 @@ NOBODYS_DATA = (*INSTALLED, "/proc", "/sys", "/dev", "/etc")
 
 
 def digests(files: Iterable[Path], folder: Path) -> Digests:
-    """Of those that exist. Paths within `folder` are relative to it, so that it can be moved."""
+    """Of those that exist. Paths in `folder` or the working one are relative to the first, so that both can move."""
     folder = folder.resolve()
     found = {}
     for file in dict.fromkeys(file.resolve() for file in files if file.is_file()):
-        found[str(file.relative_to(folder) if file.is_relative_to(folder) else file)] = fingerprint([file])
+        is_near = file.is_relative_to(folder) or file.is_relative_to(Path.cwd())
+        found[os.path.relpath(file, folder) if is_near else str(file)] = fingerprint([file])
     return found
 
 
-def changed_files(then: Digests, now: Digests) -> list[str]:
-    """A file at a new path stands for the next one whose path is gone, so the same data elsewhere is no change."""
-    gone = iter([digest for path, digest in then.items() if path not in now])
-    changed = [path for path, digest in now.items() if digest != (then.get(path) or next(gone, digest))]
-    more = [f"so have {len(changed) - 3} more files"] if len(changed) > 3 else []
-    return [f"{path} has changed" for path in changed[:3]] + more
+def changed_files(then: Digests, now: Digests, folder: Path, since: float = math.inf) -> list[str]:
+    """A file at a new path stands for the next one whose path is gone, so the same data elsewhere is no change.
+
+    Given the time `since` when `then` was recorded, a file that has come or gone is one too.
+    """
+    gone = [path for path in then if path not in now]
+    new = [path for path in now if path not in then]
+    before = then | {path: then[old] for path, old in zip(new, gone, strict=False)}
+    changes = [f"{path} has changed" for path in now if before.get(path, now[path]) != now[path]]
+    if since < math.inf:  # two looks at an environment may get unequally far, so merely being unlisted is no change
+        changes += [f"{path} is gone" for path in gone[len(new) :] if not (folder / path).exists()]
+        changes += [f"{path} is new" for path in new[len(gone) :] if (folder / path).stat().st_ctime > since]
+    return changes[:3] + [f"{len(changes) - 3} more files differ"] * (len(changes) > 3)
 
 
 def our_source(env: str) -> dict[str, str]:
@@ -76,21 +86,26 @@ def versions() -> dict[str, str]:
 _watchers: list[list[tuple[str, int]]] = []  # each has the paths that were opened, with their flags
 
 
+@dataclass
+class Opened:
+    read: set[Path] = field(default_factory=set)
+    written: set[Path] = field(default_factory=set)
+
+
 @contextmanager
-def noting_files(read: set[Path]) -> Iterator[None]:
-    """`read` gains the files that Python opens meanwhile, but for installed packages and those that it writes."""
+def noting_files(opened: Opened) -> Iterator[None]:
+    """`opened` gains the files that Python opens meanwhile, but for those of installed packages."""
     _watch()
     _watchers.append([])
     try:
         yield
     finally:
-        opened = _watchers.pop()
-    written = {path for path, flags in opened if flags & (os.O_WRONLY | os.O_RDWR)}
-    for path in {path for path, _ in opened} - written:
+        events = set(_watchers.pop())
+    for path, flags in events:
         with suppress(ValueError):  # of all but a module's bytecode
-            path = importlib.util.source_from_cache(path)
+            path, flags = importlib.util.source_from_cache(path), os.O_RDONLY
         if os.path.isfile(path) and not any(map(Path(path).is_relative_to, NOBODYS_DATA)):
-            read.add(Path(path))
+            (opened.written if flags & (os.O_WRONLY | os.O_RDWR) else opened.read).add(Path(path))
 
 
 @functools.cache

@@ -105,11 +105,17 @@ def check_crashes(crashes: Sequence[str], games: int, share: float = 0.1) -> Non
 def close(envs: Iterable[Any]) -> None:
     """Free what they hold, such as a Unity process, before the next stage needs the memory."""
     for env in envs:
-        try:
-            inspect.signature(env.close).bind()
-        except (AttributeError, TypeError):  # it has none, or one that closes doors
-            continue
-        env.close()
+        if has_method(env, "close"):
+            env.close()
+
+
+def has_method(env: Any, name: str, *arguments: Any) -> bool:
+    """One that takes these. An environment may use the name for something else, such as closing a door."""
+    try:
+        inspect.signature(getattr(env, name)).bind(*arguments)
+    except (AttributeError, TypeError):
+        return False
+    return True
 
 
 class Guarded:

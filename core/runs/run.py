@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import math
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from core.runs.shards import RANK, barrier
 from core.runs.upgrade import FORMAT, upgraded
 
 FILES = ".inputs.json"  # each stage's digests, which would swamp run.json
+HASHES = ("games", "input", "weights", "start")  # the facts of a stage that stand for content
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ def stages(folder: Path) -> dict[str, Any]:
     if saved.get("format") != FORMAT:
         raise UserError(f"{folder} has run format {saved.get('format')}, not {FORMAT}. Update PRISM to open it.")
     return {name: upgraded(entry, name) for name, entry in saved["stages"].items()}
+
+
+def is_run(folder: Path) -> bool:
+    """Other programs write a run.json too."""
+    return (folder / "run.json").is_file() and b'"stages"' in (folder / "run.json").read_bytes()
 
 
 def left_by(folder: Path, stage: str) -> list[str]:
@@ -62,9 +69,6 @@ class Run:
         self.on_images = bool(self.input and records.is_images(self.input))
 
         self.home = Path("runs", Path(self.cfg.env.split(".py:")[0]).name)
-        if self.input and self.on_images:  # somebody's photographs stay out of the training run
-            made_from = [*records.image_files(self.input), args.goal, self.cfg.shaping(*config.SCENES)]
-            self.home = Path("runs", "images", f"{self.input.absolute().stem}-{fingerprint(made_from)}")
         self.folder = Path(args.out or self.home).expanduser()
 
         self.lock: FileLock | None = None
@@ -74,6 +78,13 @@ class Run:
         self.models: dict[str, Any] = {}  # by role: what made this stage's work, and the earlier stages'
         self.announced = layers.resolve()  # the settings that the user knows about
         self.has_begun = False
+
+    def keep_input_apart(self) -> None:
+        """With no --out, work on somebody's own pictures or steps stays out of the training run."""
+        if self.input and not self.args.out and self.input.parent.resolve() != self.home.resolve():
+            files = records.image_files(self.input) if self.on_images else [self.input]
+            made_from = fingerprint([*files, self.args.goal, self.cfg.shaping(*config.SCENES)])
+            self.folder = Path("runs", "images", f"{self.input.absolute().stem}-{made_from}")
 
     def source(self, *names: str) -> Path:
         """--input, or the first of these files that the run has."""
@@ -113,7 +124,7 @@ class Run:
         files = _files(folder, stage, entry)
         now = inputs.digests((folder / path for path in files), folder)
         source = inputs.our_source(self.cfg.env) if entry.get("source") else {}
-        changes = inputs.changed_files(files, now) + differences(entry.get("source", {}), source)
+        changes = inputs.changed_files(files, now, folder) + differences(entry.get("source", {}), source)
         if not self.args.accept_changes:
             _refuse(folder, stage, changes, of_content=True)
         elif changes and folder == self.folder and RANK == 0:
@@ -168,19 +179,26 @@ class Run:
         if stage.grows in self.layers.typed and now["settings"][stage.grows] > then["settings"][stage.grows]:
             then.setdefault("grown_from", then["settings"][stage.grows])
             then["settings"][stage.grows] = now["settings"][stage.grows]
-        _refuse(self.folder, stage.name, differences(then["settings"], self.cfg.shaping(*now["settings"])))
+        asked = {key: value for key, value in now["settings"].items() if key not in HASHES}
+        _refuse(self.folder, stage.name, differences(then["settings"], asked))
 
-        changes = inputs.changed_files(_files(self.folder, stage.name, then), digests)
+        is_recorded = stage.name in records.read_json(self.folder / FILES)
+        since = (self.folder / FILES).stat().st_mtime if is_recorded else math.inf
+        hashes = {key: now["settings"][key] for key in HASHES if key in now["settings"]}
+        changes = inputs.changed_files(_files(self.folder, stage.name, then), digests, self.folder, since)
+        changes += differences(then["settings"], hashes)
         changes += differences(then.get("source", {}), now["source"])
         changes += differences(inputs.revisions(then["models"]), inputs.revisions(now["models"]))
         if changes and self.args.accept_changes:
             then["accepted"] = [*then.get("accepted", []), *changes]
+            then["settings"] |= hashes
         elif changes and left_by(self.folder, stage.name) == [f"{stage.outputs[0]}.parts"]:
             say(f"The unfinished {stage.name} stage starts again, because {'; '.join(changes)}.")
             return now
         else:
             _refuse(self.folder, stage.name, changes, of_content=True)
-        _refuse(self.folder, stage.name, differences(then["settings"], now["settings"]))
+        if then.get("unchecked"):
+            say(f"warning: the {stage.name} stage here was begun with no record of its files, which may have changed.")
 
         before = {key: then[key] for key in ("models", "versions")}
         is_finished = (self.folder / stage.outputs[0]).is_file()
@@ -192,7 +210,7 @@ class Run:
     def provenance(self, stage: Stage) -> dict[str, Any]:
         """What made a stage's work here. `earlier` has the models and versions from before each change of them."""
         entry = stages(self.folder)[stage.name]
-        keys = ("settings", "layers", "models", "versions", "earlier", "accepted")
+        keys = ("settings", "layers", "models", "versions", "earlier", "accepted", "unchecked")
         return {key: entry[key] for key in keys if key in entry}
 
     def _announce(self, entry: Settings) -> None:

@@ -10,6 +10,8 @@ ADDED = {
     "r2r.held_back": 0,
     "r2r.instructions": True,
     "vlm.tiles": 1,
+    "describe.stop_loops": False,
+    "dqa.check": False,
     "dqa.landmarks": 0,
     "dqa.answers": "text",
     "dqa.threshold": 0.0,
@@ -69,6 +71,8 @@ def upgraded(stored: dict[str, Any], stage: str = "") -> dict[str, Any]:
     absent: dict[str, Any] = {"models": {}}
     if stage in OUTPUTS:
         absent["outputs"] = OUTPUTS[stage]
+    if stage and "source" not in stored:
+        absent["unchecked"] = True  # the files that it read were not recorded
     if "reads" in stored:
         absent["files"] = {stored["reads"]: settings["input"]}
     return stored | {key: absent[key] for key in absent if key not in stored} | {"settings": settings}
