@@ -26,7 +26,8 @@ from core.runs.shards import WORLD, Shards
 __all__ = ["answer", "chats_of", "describe", "goal_aware", "main", "one_line", "with_scenes"]
 
 VLM = Callable[[list[Any], list[str], int], list[str]]  # images, prompts, max_tokens -> replies
-AROUND_AN_ITEM = re.compile(r"""^(?:[\s*•.:;!?"'`]|-(?!\d))*(\d+\.(?!\d))?|[\s*.:;!?"'`-]+$""")
+PUNCTUATION = r"""[\s*•.:;!?"'`()\[\]{}<>/|=]"""
+AROUND_AN_ITEM = re.compile(rf"^(?:{PUNCTUATION}|#|-(?!\d))*(\d+\.(?!\d))?|(?:{PUNCTUATION}|-)+$")
 
 PIECE = re.compile(r".+?(?:[,.\n]|\d\b|\b(\w+)(?= \1\b)|$)", re.DOTALL)  # an item of a list, or its number
 LOOP = 3  # pieces in a row that say nothing new

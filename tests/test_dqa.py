@@ -235,6 +235,7 @@ def test_a_failed_merge_falls_back_on_the_answers_and_is_counted():
         (" 1. Table 2. Kitchen counter 3. Trash can", "Table, Kitchen counter, Trash can"),
         (" Potato, Potato, Salt, Salt, Bread.", "Potato, Salt, Bread"),
         (" 3.5 inch disk, 2 cups, 杯, 碗, 刀", "3.5 inch disk, 2 cups, 杯, 碗, 刀"),
+        (" [Open drawer, Spoon]", "Open drawer, Spoon"),
         (Cut(" Table, chair, coffee ma"), "Table, chair"),
     ],
 )
