@@ -99,6 +99,8 @@ class Settings:
     threshold: float = 0.0  # odds above it are a yes
     where_prompt: str = ""  # asked after such a yes. It may have {question} and {thing}
     check: bool = True  # a scene that disagrees with the answers gives way to them. This is not in the paper either
+    doubt_prompt: str = ""  # a question about the whole image, whose odds tell how much too readily the VLM says yes
+    doubt: float = 0.0  # that share of them is taken off each question's odds
 
 
 def refine(
@@ -179,11 +181,13 @@ def weigh(views: list[View], vlm: VLM, odds: Odds, settings: Settings) -> None:
     images = [view["image"] for view, _ in closed]
     prompts = [put(pair["question"], view, settings) for view, pair in closed]
     weights = odds(images, prompts) if prompts else []
+    doubts = odds(images, [settings.doubt_prompt] * len(images)) if prompts and settings.doubt else [0] * len(images)
 
     found = []
-    for (view, pair), weight in zip(closed, weights, strict=True):
+    for (view, pair), weight, doubt in zip(closed, weights, doubts, strict=True):
         if weight is None:
             continue
+        weight -= settings.doubt * (doubt or 0)
         pair["odds"] = round(weight, 2)
         pair["answer"] = "Yes." if weight > settings.threshold else "No."
         if weight > settings.threshold and settings.where_prompt and thing_of(pair["question"]):

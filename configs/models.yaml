@@ -7,6 +7,8 @@ any:                    # for a model with no entry, and for what an entry leave
     answer_prompt: "{question} Answer yes or no."
     answer_tokens: 12
     threshold: 0.0      # with odds, it is yes if the log-prob of yes exceeds that of no by more than this
+    doubt_prompt: ""    # a question about the whole image, whose odds tell how much too readily the VLM says yes,
+    doubt: 0.0          # and the share of them that is taken off each question's
     where_prompt: ""    # asked after such a yes, if your VLM can tell: "Where is the {thing}?". It may have {question}
   reasoner:
     ask_system: >-
@@ -24,8 +26,10 @@ HuggingFaceTB/SmolVLM-500M-Instruct:
   revision: 753c1752602b5e739af7a7fa6947a635051897a3
   local: true           # this holds only in our own process: a server reads pictures in its own way
   vlm:
-    answer_prompt: "Seen: {description}. {question} Answer yes or no."   # so one threshold suits photographs and drawings
-    threshold: -0.5
+    answer_prompt: "Seen: {description}. {question} Answer yes or no."
+    doubt_prompt: Is this a drawing? Answer yes or no.   # it sees more in a drawing than is there
+    doubt: 0.25
+    threshold: 0.35
 
 HuggingFaceTB/SmolVLM-256M-Instruct: {revision: d039ab0d4b9311b617e8ffec1d06c8464364aeb3}
 HuggingFaceTB/SmolLM2-135M-Instruct: {revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac}

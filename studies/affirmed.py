@@ -1,7 +1,7 @@
 """Does the final text affirm the goal's object when it is in the picture, and when it is not?
 
 Each labelled picture gets a goal that names an object in it, and one that names an object which is not in it, but is
-in another picture of that kind of room. Of ALFWorld's types only the movable ones count. The file is a run's
+in another picture of that kind of room. Of ALFWorld's types the movable ones count. The file is a run's
 demos.jsonl, or has lines like {"image": PATH, "visible": ["sofa", ...]}, with an optional "scene": "FloorPlan11".
 
     python -m studies.affirmed --input frames.jsonl
@@ -31,6 +31,7 @@ MOVABLE = {thing for things in constants.VAL_RECEPTACLE_OBJECTS.values() for thi
 GOALS = {"type": int, "default": 1, "help": "goals of each kind for each picture"}
 LIMIT = {"type": int, "metavar": "N", "help": "a seeded sample of N pictures"}
 HALF = {"type": int, "choices": (1, 2), "help": "only that half of the pictures: choose on one, and report the other"}
+FIXTURES = {"action": "store_true", "help": "also count ALFWorld's furniture and fittings"}
 THRESHOLDS = [step / 2 for step in range(-4, 7)]
 AT_LENGTH = {"describe.prompt": "Name every object shown.", "describe.tokens": 64, "describe.stop_loops": False}
 ARMS: dict[str, dict[str, Any]] = {
@@ -74,13 +75,13 @@ def labelled(path: Path) -> list[Step]:
     return list(frames.values())
 
 
-def counts(thing: str) -> bool:
-    """ALFWorld's types have capitals."""
-    return thing in MOVABLE or thing.islower()
-
-
-def cases(frames: list[Step], goals: int, seed: int) -> list[Step]:
+def cases(frames: list[Step], goals: int, seed: int, fixtures: bool = False) -> list[Step]:
     """What is in the hand is asked about neither way."""
+
+    def counts(thing: str) -> bool:
+        is_alfworlds = not thing.islower()
+        return thing != "Floor" and (fixtures or thing in MOVABLE or not is_alfworlds)
+
     rng = random.Random(seed)
     steps = []
     for frame in frames:
@@ -90,7 +91,7 @@ def cases(frames: list[Step], goals: int, seed: int) -> list[Step]:
         for present, things in ((True, in_sight), (False, set(filter(counts, nearby)) - here)):
             for thing in rng.sample(sorted(things), min(goals, len(things))):
                 views = [{"name": "front", "image": frame["image"]}]
-                goal = f"put some {thing.lower()} on shelf" if thing in MOVABLE else f"find the {thing}"
+                goal = f"put some {thing.lower()} on shelf" if thing in MOVABLE else f"find the {thing.lower()}"
                 steps.append({"goal": goal, "views": views, "truth": {"object": thing, "present": present}})
     return steps
 
@@ -130,13 +131,13 @@ def thresholds(run: Run, steps: list[Step]) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     source = OPTIONS["--input"] | {"required": True}
-    run = common.start(__doc__, argv, input=source, goals=GOALS, limit=LIMIT, half=HALF)
+    run = common.start(__doc__, argv, input=source, goals=GOALS, limit=LIMIT, half=HALF, fixtures=FIXTURES)
     frames = labelled(run.source())
     if run.args.half:
         frames = frames[: len(frames) // 2] if run.args.half == 1 else frames[len(frames) // 2 :]
     if run.args.limit and run.args.limit < len(frames):
         frames = random.Random(run.cfg.data_seed).sample(frames, run.args.limit)
-    steps = cases(frames, run.args.goals, run.cfg.data_seed)
+    steps = cases(frames, run.args.goals, run.cfg.data_seed, run.args.fixtures)
 
     perception = Perception(run.cfg)
     given = dict(run.cfg)

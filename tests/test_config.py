@@ -75,13 +75,13 @@ def test_the_pasted_files_have_the_defaults_of_your_own_environment():
 @pytest.mark.parametrize(
     ("settings", "threshold", "asking"),
     [
-        ([], 2.5, "Ask."),
-        (["alfworld.view=sketch", "dqa.max_questions=1", "policy.name=mine"], 2.5, "Ask."),
+        ([], 0.35, "Ask."),
+        (["alfworld.view=sketch", "dqa.max_questions=1", "policy.name=mine"], 0.35, "Ask."),
         (["vlm.name=mine"], 0, "Ask."),
         ([f"vlm.url={URL}"], 0, "Ask."),
-        (["reasoner.name=mine"], 2.5, dqa.Settings.ask_system),
-        ([f"reasoner.url={URL}"], 2.5, dqa.Settings.ask_system),
-        ([f"reasoner.name={ROOT}/pretrained/asker"], 2.5, "Ask."),
+        (["reasoner.name=mine"], 0.35, dqa.Settings.ask_system),
+        ([f"reasoner.url={URL}"], 0.35, dqa.Settings.ask_system),
+        ([f"reasoner.name={ROOT}/pretrained/asker"], 0.35, "Ask."),
         (["vlm.name=mine", "dqa.threshold=1", "dqa.ask_system=Mine."], 1, "Mine."),
     ],
 )

@@ -123,6 +123,19 @@ def test_odds_decide_yes_or_no_and_only_a_yes_is_asked_where():
     assert heard == ["Where is the mug?", *questions[2:]]
 
 
+def test_a_share_of_the_doubt_about_an_image_comes_off_its_odds():
+    def odds(images, prompts):
+        return [
+            {"Drawn?": {"photo": -4, "drawing": 4}[image]}.get(p, 0.5) for image, p in zip(images, prompts, strict=True)
+        ]
+
+    step = {"goal": "drink", "views": [{"image": name, "description": ""} for name in ("photo", "drawing")]}
+    settings = dqa.Settings(answers="odds", doubt_prompt="Drawn?", doubt=0.25, merge="concat")
+    (step,) = dqa.refine([step], lambda *_: [MUG, MUG], None, settings, odds=odds)
+    pairs = [view["qa"][0] for view in step["views"]]
+    assert [(pair["odds"], pair["answer"]) for pair in pairs] == [(1.5, "Yes."), (-0.5, "No.")]
+
+
 def test_the_default_dialogue_asks_what_a_goal_needs_and_questions_what_the_description_invents():
     pictures.draw("diningtable", None, ["tomato"], None).save("a.png")
     goals = {

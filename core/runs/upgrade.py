@@ -12,6 +12,8 @@ ADDED = {
     "vlm.tiles": 1,
     "describe.stop_loops": False,
     "dqa.check": False,
+    "dqa.doubt_prompt": "",
+    "dqa.doubt": 0.0,
     "dqa.landmarks": 0,
     "dqa.answers": "text",
     "dqa.threshold": 0.0,
