@@ -458,7 +458,7 @@ class Perception:
     def _describing(self, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
         import perceive
 
-        return perceive.describing(self.vlm, frames, prompts, max_tokens)
+        return perceive.describing(self.vlm, self.cfg.describe.stop_loops, frames, prompts, max_tokens)
 
     def _chats(self, frames: list[Any], prompts: list[str]) -> list[Any]:
         import perceive

@@ -103,16 +103,17 @@ def goal_aware(steps: Sequence[Step], vlm: VLM, prompt: str, tokens: int, drop_r
     return with_scenes(steps, lambda step, view: one_line(next(replies), drop_repeats))
 
 
-def answer(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+def answer(model: Any, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
     """With its `model` bound, this is the `VLM` that the functions above take."""
     return model(chats_of(frames, prompts), max_tokens)
 
 
-def describing(model: Frozen, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
-    """As `answer`, but with describe.stop_loops the VLM is stopped as soon as it loops."""
-    if not model.cfg.describe.stop_loops:
+def describing(model: Any, stop_loops: bool, frames: list[Any], prompts: list[str], max_tokens: int) -> list[str]:
+    """As `answer`, but with `stop_loops` a reply ends where it begins to loop. Our own models stop writing there."""
+    if not stop_loops:
         return answer(model, frames, prompts, max_tokens)
-    return [without_loops(reply) for reply in model(chats_of(frames, prompts), max_tokens, until=loops)]
+    stopped = partial(model, until=loops) if isinstance(model, Frozen) else model
+    return [without_loops(reply) for reply in answer(stopped, frames, prompts, max_tokens)]
 
 
 def chats_of(frames: list[Any], prompts: list[str]) -> list[Chat]:
@@ -174,7 +175,7 @@ def main(run: Run | None = None) -> None:
         say(f"{target} is complete, so this is its stored result.")
     else:
         how = run.cfg.describe
-        vlm = partial(describing, model)
+        vlm = partial(describing, model, how.stop_loops)
         rewrite(
             run, source, target, total, lambda steps: describe(steps, vlm, how.prompt, how.tokens, how.drop_repeats)
         )

@@ -75,13 +75,13 @@ def test_the_pasted_files_have_the_defaults_of_your_own_environment():
 @pytest.mark.parametrize(
     ("settings", "threshold", "asking"),
     [
-        ([], 0.35, "Ask."),
-        (["alfworld.view=sketch", "dqa.max_questions=1", "policy.name=mine"], 0.35, "Ask."),
+        ([], "its own", "Ask."),
+        (["alfworld.view=sketch", "dqa.max_questions=1", "policy.name=mine"], "its own", "Ask."),
         (["vlm.name=mine"], 0, "Ask."),
         ([f"vlm.url={URL}"], 0, "Ask."),
-        (["reasoner.name=mine"], 0.35, dqa.Settings.ask_system),
-        ([f"reasoner.url={URL}"], 0.35, dqa.Settings.ask_system),
-        ([f"reasoner.name={ROOT}/pretrained/asker"], 0.35, "Ask."),
+        (["reasoner.name=mine"], "its own", dqa.Settings.ask_system),
+        ([f"reasoner.url={URL}"], "its own", dqa.Settings.ask_system),
+        ([f"reasoner.name={ROOT}/pretrained/asker"], "its own", "Ask."),
         (["vlm.name=mine", "dqa.threshold=1", "dqa.ask_system=Mine."], 1, "Mine."),
     ],
 )
@@ -89,7 +89,9 @@ def test_the_pasted_files_have_the_defaults_of_your_own_environment():
 def test_what_was_tuned_for_a_model_reaches_no_other(settings, threshold, asking, stored):
     layers = config.Layers(settings)
     cfg = layers.resolve(layers.adoptable(stored))
-    assert (cfg.dqa.threshold, cfg.dqa.ask_system) == (threshold, asking)
+    its_own = (config.load() | stored)["dqa.threshold"]
+    assert its_own > 0 and cfg.dqa.threshold == (its_own if threshold == "its own" else threshold)
+    assert cfg.dqa.ask_system == asking
     assert cfg.vlm.name == layers.given.get("vlm.name", config.load().vlm.name)
 
 

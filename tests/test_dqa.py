@@ -125,9 +125,7 @@ def test_odds_decide_yes_or_no_and_only_a_yes_is_asked_where():
 
 def test_a_share_of_the_doubt_about_an_image_comes_off_its_odds():
     def odds(images, prompts):
-        return [
-            {"Drawn?": {"photo": -4, "drawing": 4}[image]}.get(p, 0.5) for image, p in zip(images, prompts, strict=True)
-        ]
+        return [{"photo": -4, "drawing": 4}[image] if "Drawn?" in prompts else 0.5 for image in images]
 
     step = {"goal": "drink", "views": [{"image": name, "description": ""} for name in ("photo", "drawing")]}
     settings = dqa.Settings(answers="odds", doubt_prompt="Drawn?", doubt=0.25, merge="concat")
@@ -165,7 +163,7 @@ def test_a_model_with_no_chat_template_is_refused(toy_models):
 
 
 def test_a_vlm_that_is_a_plain_function_is_read_from_its_text():
-    perception = dqa.Perception(config.load("dqa.merge=qa_only", "describe.stop_loops=false"))
+    perception = dqa.Perception(config.load("dqa.merge=qa_only"))
     perception.vlm = lambda chats, _: ["Yes, one."] * len(chats)
     perception.llm = lambda chats, _: ["Do you see a mug?"] * len(chats)
     (step,) = perception([{"goal": "drink", "views": [{"image": "x"}]}])

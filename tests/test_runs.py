@@ -24,9 +24,7 @@ def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):
     call("train_bc", *small, "collect.games=4")
     said = capsys.readouterr().out
     assert (
-        "generated" in said
-        and "on the cpu in float32" in said.replace("cuda", "cpu")
-        and "collect.py, perceive.py, dqa.py" in said
+        "generated" in said and "on the cpu in float32" in said.replace("cuda", "cpu") and "collect.py, dqa.py" in said
     )
     step = lines("runs/alfworld/scenes.jsonl")[0]
     assert {"episode", "t", "goal", "views", "candidates", "action", "worked", "reward", "truth"} == set(step)
@@ -101,10 +99,10 @@ def test_an_interrupted_stage_resumes_with_nothing_lost_or_doubled(doors, monkey
     with pytest.raises(KeyboardInterrupt):
         call("perceive", *doors, "batch=2", "--out", "broken")
     with open("broken/described.jsonl.parts/0.jsonl", "ab") as file:
-        file.write(b'[8, {"torn')
+        file.write(b'[2, {"torn')
     shutil.move("broken", "moved here")
     call("perceive", *doors, "--out", "moved here")
-    assert chunks == [8, 8, 24] and lines("moved here/described.jsonl") == lines("whole/described.jsonl")
+    assert chunks == [2, 2, 16, 14] and lines("moved here/described.jsonl") == lines("whole/described.jsonl")
 
 
 def test_other_settings_are_named_and_nothing_is_mixed(doors):

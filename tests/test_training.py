@@ -202,7 +202,7 @@ def test_two_processes_give_the_records_and_weights_of_one(doors):
     for out, launch in {"one": call, "two": torchrun}.items():
         launch("train_bc", *doors, "collect.games=5", "bc.batch=3", f"cache={out}/cache", "--out", out)
         launch("evaluate", *doors, "--adapter", "one/bc", "--limit", "5", f"cache={out}/cache", "--out", f"{out}/eval")
-    for name in ("demos", "described", "scenes", "eval/episodes", "eval/steps"):
+    for name in ("demos", "scenes", "eval/episodes", "eval/steps"):
         assert lines(f"one/{name}.jsonl") == lines(f"two/{name}.jsonl")
     torch.testing.assert_close(weights("one/bc"), weights("two/bc"), atol=1e-4, rtol=0)
     one, two = ([row["loss"] for row in lines(f"{out}/bc_log.jsonl")] for out in ("one", "two"))

@@ -151,6 +151,3 @@ def pack(model: Any, trained: bool = False) -> None:
     _fuse_lora(model)
     if hasattr(model.config, "vision_config") and model.dtype == torch.bfloat16:
         model.config.vision_config._attn_implementation = "by_head"
-        for layer in model.modules():
-            if isinstance(getattr(layer, "activation_fn", None), transformers.activations.GELUTanh):
-                layer.activation_fn = torch.nn.GELU()  # five times as fast, and the same but for rounding
