@@ -36,10 +36,15 @@ def test_an_evaluation_that_was_begun_with_the_sketch_agent_goes_on_with_it():
     assert adapter == SKETCH
 
 
-def test_the_default_agent_was_trained_with_the_default_settings_and_is_small():
-    assert adapters.card(PICTURES)["settings"].items() <= config.load().items()
-    assert document(PICTURES / "prism.json")["epochs"] == config.load().bc.epochs
-    assert sum(file.stat().st_size for file in PICTURES.iterdir()) < 8e6
+@pytest.mark.parametrize(("folder", "settings"), [(PICTURES, []), (R2R, ["env=r2r", "r2r.views=captions"])])
+def test_a_shipped_agent_has_the_default_policy_and_keeps_its_own_dialogue(folder, settings):
+    card = adapters.card(folder)["settings"]
+    defaults = config.load(*settings)
+    assert set(config.differences(card, defaults)) == set(config.differences(card, defaults.shaping(*config.SCENES)))
+    layers = config.Layers(settings)
+    assert card.items() <= layers.resolve(layers.adoptable(card)).items()
+    assert not card["dqa.check"] and not card["describe.stop_loops"] and not card["dqa.doubt"]
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 8e6
 
 
 def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
@@ -53,7 +58,7 @@ def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
 
 
 def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, capsys):
-    steps = list(records.read(PICTURES / "scenes.jsonl.gz"))
+    steps = list(records.read(shipped.scenes(config.load())))
     assert len({step["episode"] for step in steps}) == 120 and all(s["episode"].startswith("train/") for s in steps)
     call("train_bc", toy_models[2], *TWO_UPDATES, "--out", "run")
     assert "ready-made" in capsys.readouterr().out and document("run/bc/prism.json")["examples"] == len(steps)
@@ -108,9 +113,7 @@ def test_other_settings_make_their_own_scenes(setting):
     assert shipped.scenes(config.load(setting)) is None
 
 
-def test_the_r2r_agent_was_trained_with_r2rs_defaults_and_carries_none_of_its_data():
-    defaults = config.load("env=r2r", "r2r.views=captions")
-    assert adapters.card(R2R)["settings"].items() <= defaults.items()
+def test_the_r2r_agent_carries_none_of_its_data():
     assert not list(R2R.glob("*.jsonl*"))
 
 

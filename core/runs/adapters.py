@@ -27,6 +27,11 @@ def card(folder: Path) -> dict[str, Any]:
     """
     if not weights_in(folder).is_file() or not (folder / "adapter_config.json").is_file():
         raise UserError(f"there is no adapter in {folder}. Train one with `python train_bc.py`, or name its folder.")
+    return made_with(folder)
+
+
+def made_with(folder: Path) -> dict[str, Any]:
+    """The card itself, which shipped scenes have too."""
     stored = records.read_json(folder / CARD)
     if stored.get("format", FORMAT) != FORMAT:
         raise UserError(f"{folder} has format {stored['format']}, not {FORMAT}. Update PRISM to open it.")

@@ -106,8 +106,8 @@ class Run:
         """Go on from the stages that made the file `last` (or --input), with their settings but for `free`."""
         folder = self.input.parent if self.input else self.folder
         name = self.input.name if self.input else last
-        if self.input and (folder / adapters.CARD).exists():  # shipped scenes, which lie beside their adapter
-            made_with = config.Config(adapters.card(folder)["settings"], env=self.cfg.env)
+        if self.input and (folder / adapters.CARD).exists():  # shipped scenes
+            made_with = config.Config(adapters.made_with(folder)["settings"], env=self.cfg.env)
             self.inherited += made_with.shaping(*config.SCENES, "alfworld")
             self.adopt({key: made_with[key] for key in self.inherited})
         for stage, entry in stages(folder).items():

@@ -1,4 +1,4 @@
-"""The agents in pretrained/, and the scenes that they learned from."""
+"""The agents in pretrained/, and the scenes of the default games."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from core.runs.console import say
 from core.runs.run import Run, Stage, stages
 
 SHAPED_BY = (*GAMES, *SCENES, "collect")
+SCENES_FOLDER = ROOT / "pretrained" / "scenes"
 
 
 def agents(env: str) -> list[Path]:
@@ -27,12 +28,9 @@ def agent(env: str, wanted: Settings) -> Path | None:
 
 def scenes(cfg: Config) -> Path | None:
     """Those that collecting, describing and questioning with these settings would make again, if there are any."""
-    for folder in agents(cfg.env):
-        card = adapters.card(folder)
-        is_same = not differences(card["settings"] | card.get("collected", {}), cfg.shaping(*SHAPED_BY))
-        if "collected" in card and is_same and not (cfg.vlm.url or cfg.reasoner.url):
-            return folder / "scenes.jsonl.gz"
-    return None
+    card = adapters.made_with(SCENES_FOLDER)
+    is_same = not differences(card["settings"] | card["collected"], cfg.shaping(*SHAPED_BY))
+    return SCENES_FOLDER / "scenes.jsonl.gz" if is_same and not (cfg.vlm.url or cfg.reasoner.url) else None
 
 
 def lend_scenes(run: Run, stage: Stage) -> bool:
@@ -45,5 +43,5 @@ def lend_scenes(run: Run, stage: Stage) -> bool:
         records.write(run.folder / "scenes.jsonl", records.read(source))
     shards.barrier()
     say(f"There is no GPU, so the scenes come ready-made from {source.parent}.")
-    say("To make your own, which takes an hour, run collect.py first in another folder.")
+    say("To make your own, run collect.py first in another folder.")
     return True
