@@ -59,7 +59,7 @@ def one_line(text: str, drop_repeats: bool) -> str:
 def loop_start(text: str) -> int | None:
     """Where a reply begins only to repeat itself, or to count."""
     known = {""}
-    stale = []
+    stale: list[int] = []
     for piece in PIECE.finditer(text):
         name = " ".join(re.findall(r"[^\W\d]{2,}|[^\W\x00-\x7f]", piece[0].lower()))
         if name not in known:

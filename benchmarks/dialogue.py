@@ -16,23 +16,42 @@ import torch
 import dqa
 import perceive
 from benchmarks.common import distinct_steps, hardware, timed, verdict
-from benchmarks.perception import Plain
-from core import ROOT
+from core import ROOT, images
+from core.models import loading
 from core.runs import adapters, cli
 from core.runs.config import Config
 from core.runs.records import Step
 
 
-def plain_dialogue(cfg: Config) -> Any:
-    """Yes or no is read from one token of text."""
-    plain = Plain(cfg, exact_length=False)
-    asking = cfg.dqa.fill(dqa.Settings, answer_tokens=1)
+class Plain:
+    """As anyone would first write it: stock models, and one `generate` for each call. A yes or no is one token."""
 
-    def work(steps: list[Step]) -> list[Step]:
-        described = perceive.describe(steps, plain.look, cfg.describe.prompt, cfg.describe.tokens, drop_repeats=True)
-        return dqa.refine(described, plain.think, plain.look, asking)
+    def __init__(self, cfg: Config) -> None:
+        self.cfg = cfg
+        self.vlm, self.processor = loading.load(loading.about(cfg.vlm.name, cfg.vlm.dtype, cfg.device), vision=True)
+        self.llm, self.tokenizer = loading.load(loading.about(cfg.reasoner.name, cfg.reasoner.dtype, cfg.device))
 
-    return work
+    def generate(self, model: Any, reader: Any, chat: list[Any], tokens: int) -> str:
+        inputs = reader.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+        ).to(model.device)
+        output = model.generate(**inputs, do_sample=False, max_new_tokens=tokens)
+        return str(reader.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
+
+    def look(self, frames: list[Any], prompts: list[str], tokens: int) -> list[str]:
+        contents = [
+            [{"type": "image", "image": images.read(frame)}, {"type": "text", "text": prompt}]
+            for frame, prompt in zip(frames, prompts, strict=True)
+        ]
+        return [self.generate(self.vlm, self.processor, [{"role": "user", "content": c}], tokens) for c in contents]
+
+    def think(self, chats: list[Any], tokens: int) -> list[str]:
+        return [self.generate(self.llm, self.tokenizer, chat, tokens) for chat in chats]
+
+    def __call__(self, steps: list[Step]) -> list[Step]:
+        how = self.cfg.describe
+        described = perceive.describe(steps, self.look, how.prompt, how.tokens, how.drop_repeats)
+        return dqa.refine(described, self.think, self.look, self.cfg.dqa.fill(dqa.Settings, answer_tokens=1))
 
 
 def with_where(cfg: Config) -> dqa.Perception:
@@ -45,7 +64,7 @@ def with_where(cfg: Config) -> dqa.Perception:
 def main() -> None:
     cfg = Config(cli.parse(__doc__).cfg | {"cache": None, "perception": "dqa"})
     hardware()
-    sides: dict[str, Any] = {"ours": dqa.Perception, "alfworld-pictures": with_where, "plain": plain_dialogue}
+    sides: dict[str, Any] = {"ours": dqa.Perception, "alfworld-pictures": with_where, "plain": Plain}
     seconds = {}
     with tempfile.TemporaryDirectory() as frames:
         warm_up, *steps = distinct_steps(cfg, 17, Path(frames))

@@ -19,12 +19,12 @@ from typing import Any
 
 import torch
 
+import dqa
 import policy
 import train_ppo
 from agent import Agent
 from benchmarks import toys
 from benchmarks.common import agree, distinct_steps, hardware, peak_memory, timed, verdict
-from benchmarks.perception import LENGTHS, at_fixed_lengths
 from check import scoring
 from core.models import devices, local
 from core.models.cache import Cache
@@ -55,6 +55,27 @@ SIGLIP = {
     "patch_size": 14,
 }
 RESAMPLER = {"resampler_n_latents": 64, "resampler_depth": 3, "resampler_n_heads": 16, "resampler_head_dim": 96}
+LENGTHS = {
+    "describe.tokens": 64,
+    "describe.stop_loops": False,
+    "dqa.ask_tokens": 32,
+    "dqa.max_questions": 3,
+    "dqa.answer_tokens": 24,
+    "dqa.merge_tokens": 64,
+}
+SPARE_QUESTIONS = "\nDo you see a mug?\nDo you see a drawer?\nDo you see a lamp?"
+
+
+def three_questions(llm: dqa.LLM) -> dqa.LLM:
+    """Tops up each reply to the request for questions, so that every frame gets exactly three."""
+    return lambda chats, n: [reply + SPARE_QUESTIONS * (n == LENGTHS["dqa.ask_tokens"]) for reply in llm(chats, n)]
+
+
+def at_fixed_lengths(perception: dqa.Perception) -> Any:
+    """Describe, ask, answer and merge, as the stages do."""
+    perception.vlm.model.exact_length = perception.llm.model.exact_length = True
+    llm = three_questions(perception.llm)
+    return lambda steps: dqa.refine(perception.describe(steps), llm, perception.answer, perception.asking)
 
 
 def random_agent(cfg: config.Config, text: dict[str, Any], toy: bool) -> Agent:
