@@ -19,7 +19,7 @@ import dqa
 from benchmarks import toys
 from core import images
 from core.errors import UserError
-from core.models import chats, local
+from core.models import chats, local, packed
 from core.models.cache import Cache
 from core.models.frozen import Frozen
 from core.runs import config
@@ -221,3 +221,12 @@ def test_the_cache_survives_several_writers_and_a_kill(tmp_path):
     cache = Cache(str(tmp_path))
     assert cache.fetch(range(300), lambda _: pytest.fail("an entry was lost")) == [str(i) * 2000 for i in range(300)]
     assert cache.db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_attention_by_head_is_torchs_own(is_masked):
+    query, key, value = torch.randn(3, 2, 4, 9, 8, generator=torch.Generator().manual_seed(0))
+    mask = (torch.arange(9) < torch.tensor([[9], [5]]))[:, None, None].expand(2, 1, 9, 9) if is_masked else None
+    ours, _ = packed._by_head(None, query, key, value, mask, scaling=0.3)
+    theirs = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3)
+    torch.testing.assert_close(ours, theirs.transpose(1, 2))
