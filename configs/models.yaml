@@ -31,7 +31,13 @@ HuggingFaceTB/SmolVLM-500M-Instruct:
     doubt: 0.25
     threshold: 0.35
 
-HuggingFaceTB/SmolVLM-256M-Instruct: {revision: d039ab0d4b9311b617e8ffec1d06c8464364aeb3}
+HuggingFaceTB/SmolVLM-256M-Instruct:
+  revision: d039ab0d4b9311b617e8ffec1d06c8464364aeb3
+  vlm:
+    answers: text
+    answer_prompt: "{question}"
+    answer_tokens: 1    # yes or no: what it adds after that only repeats the question
+
 HuggingFaceTB/SmolLM2-135M-Instruct: {revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac}
 HuggingFaceTB/SmolLM2-360M-Instruct: {revision: a10cc1512eabd3dde888204e902eca88bddb4951}
 HuggingFaceTB/SmolLM2-1.7B-Instruct: {revision: 31b70e2e869a7173562077fd711b654946d38674}

@@ -2,3 +2,4 @@
 
 alfworld: {view: sketch}
 vlm: {name: HuggingFaceTB/SmolVLM-256M-Instruct}
+describe: {prompt: Name every object shown.}   # a sketch is no room

@@ -247,7 +247,7 @@ def test_a_bare_position_is_grounded_to_its_object_and_other_numbers_are_not(box
 def test_drafted_programs_are_not_written_again(box):
     writer, batches = stream.Stream(config.load(*PROMPTED, "cache=null", "batch=2")), []
     writer.llm.identity = ["coder"]
-    writer.llm.model = lambda chats, n: batches.append(len(chats)) or [program("return bool('thing1')")] * len(chats)
+    writer.llm.model = lambda chats, *_: batches.append(len(chats)) or [program("return bool('thing1')")] * len(chats)
     questions = ["Is there a pen?", "Is there a mug?", "What now?", "Where is the safe?"]
     writer.draft([(question, None) for question in questions])
     answers = [writer(box, story(), [(question, 2, None)])[0][1].value for question in questions]

@@ -79,17 +79,19 @@ def test_the_preset_has_table_8_and_no_departure():
         ("perception=goal_aware", "(seen: Your goal: heat an egg. Name"),
         ("dqa.merge=concat", "A pan. Do you see a mug? (seen: Do you see a mug?) Do you see a cup? (seen:"),
         ("dqa.merge=qa_only", "Do you see a mug? (seen: Do you see a mug?) Do you see a cup? (seen:"),
-        ("dqa.max_questions=1", "merged (Seen: A pan.) Do you see a mug? (seen: Do you see a mug?)$"),
-        ("perception=oracle_questions", "merged (Seen: A pan.) Do you see an egg? (seen: Do you see an egg?) Do"),
-        ("perception=oracle_qa", "merged (Seen: A pan.) Do you see an egg? Yes. Do you see a microwave? No.$"),
-        ("perception=oracle_qa questions.file=q.jsonl", "merged (Seen: A pan.) Do you see the fridge? Yes.$"),
+        ("dqa.max_questions=1", "merged Seen: A pan. Do you see a mug? (seen: Do you see a mug?)$"),
+        ("perception=oracle_questions", "merged Seen: A pan. Do you see an egg? (seen: Do you see an egg?) Do"),
+        ("perception=oracle_qa", "merged Seen: A pan. Do you see an egg? Yes. Do you see a microwave? No.$"),
+        ("perception=oracle_qa questions.file=q.jsonl", "merged Seen: A pan. Do you see the fridge? Yes.$"),
         ("perception=fixed_questions dqa.merge=concat", "A pan. Do you see a door? (seen: Do you see a door?) Do"),
     ],
 )
 def test_each_ablation_gives_the_policy_its_own_text(setting, scene, monkeypatch):
     Path("q.jsonl").write_text(json.dumps({"goal": "heat an egg", "questions": ["Do you see the fridge?"]}))
     monkeypatch.setattr(dqa, "parse_scene", lambda reply: " ".join(reply.split()))
-    perception = Perception(config.load(*setting.split(), "describe.drop_repeats=false", preset="sketch"))
+    perception = Perception(
+        config.load(*setting.split(), "describe.drop_repeats=false", "dqa.check=false", preset="sketch")
+    )
     perception.vlm = lambda chats, n: [f"(seen: {chat[-1]['content']})" for chat in chats]
     perception.llm = lambda chats, n: [f"merged {chat[-1]['content']}" for chat in chats]
     assert (perception([STEP])[0]["views"][0]["scene"] + "$").startswith(scene)

@@ -301,6 +301,8 @@ def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
     for part in loading.load(loading.about(name, "bfloat16", "cpu"), vision=True):
         part.save_pretrained(tmp_path / "vlm")
     sketch.draw("countertop", None, ["bowl", "fork", "mug"], None).save("a.png")
+    things = ("ladle", "pen", "bowl")  # a model this small can't ask zero-shot
+    examples = [{"goal": f"put a hot {thing} in drawer", "reply": f"Do you see a {thing}?"} for thing in things]
     settings = [
         f"vlm.url={real_server}",
         f"reasoner.url={real_server}",
@@ -308,9 +310,12 @@ def test_dqa_runs_on_transformers_serve(real_server, tmp_path):
         "reasoner.name=HuggingFaceTB/SmolLM2-360M-Instruct",
         "dqa.answers=text",
         "dqa.answer_prompt={question}",
+        "describe.prompt=Name every object shown.",
+        "dqa.ask_prompt=Goal: {goal}",
+        f"dqa.ask_examples={json.dumps(examples)}",
         f"vlm.name={tmp_path / 'vlm'}",
     ]
     call("dqa", "--input", "a.png", "--goal", "put a clean mug in cabinet", *settings, "--out", "out")
     view = lines("out/scenes.jsonl")[0]["views"][0]
     assert "bowl" in view["description"].lower() and view["qa"][0]["answer"].startswith("Yes")
-    assert view["dqa"] == {"questions": "ok", "merge": "ok"}
+    assert view["dqa"]["questions"] == "ok" and "mug" in view["scene"].lower() and not dqa.contradicts(view)

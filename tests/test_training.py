@@ -94,7 +94,9 @@ def test_the_adapter_is_standard_peft(doors):
 @pytest.mark.parametrize("perception", ["dqa", "raw", "blind", "oracle"])
 def test_nothing_under_truth_reaches_a_prompt_but_the_oracles(doors, monkeypatch, perception):
     heard, ask, encode = [], Frozen.__call__, policy.encode
-    monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: heard.append(str(chats)) or ask(self, chats, n))
+    monkeypatch.setattr(
+        Frozen, "__call__", lambda self, chats, n, **how: heard.append(str(chats)) or ask(self, chats, n, **how)
+    )
     monkeypatch.setattr(
         policy, "encode", lambda tokenizer, *texts: heard.append(str(texts)) or encode(tokenizer, *texts)
     )

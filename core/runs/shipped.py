@@ -21,9 +21,9 @@ def agents(env: str) -> list[Path]:
 
 
 def agent(env: str, wanted: Settings) -> Path | None:
-    """The one whose training departs least from the `wanted` settings."""
-    departures = {folder: differences(adapters.card(folder)["settings"], wanted) for folder in agents(env)}
-    return min(departures, key=lambda folder: len(departures[folder]), default=None)
+    """The one that was trained on the `wanted` view, or else the default."""
+    view = {key: value for key, value in wanted.items() if key == "alfworld.view"}
+    return min(agents(env), key=lambda folder: len(differences(adapters.card(folder)["settings"], view)), default=None)
 
 
 def scenes(cfg: Config) -> Path | None:
