@@ -30,12 +30,13 @@ OFFICIAL = ("train", "held_back", "valid_seen", "valid_unseen")
 OBJECTS = {name.lower() for name in constants.OBJECTS} - {name.lower() for name in constants.STATIC_RECEPTACLES}
 LAMPS = {name.lower() for name in constants.VAL_ACTION_OBJECTS["Toggleable"]}
 OPENABLE = {name.lower() for name in constants.OPENABLE_CLASS_LIST}
+OTHERS = 7  # objects for which the wide list offers `take`, besides the goal's
 
 
 class AlfWorld:
     def __init__(
         self,
-        candidates: str = "open",
+        candidates: str = "wide",
         games: str = "auto",
         max_steps: int = 50,
         expert: str = "orderly",
@@ -45,8 +46,14 @@ class AlfWorld:
         thor_build: str | None = None,
         thor_size: int = 300,
         thor_timeout: float = 120.0,
+        goals: str = "template",
+        train_human: float = 0.0,
+        train_admissible: float = 0.0,
     ) -> None:
-        self.open = candidates == "open"
+        self.candidates = candidates
+        self.goals = goals
+        self.train_human = train_human
+        self.train_admissible = train_admissible
         self.orderly = expert == "orderly"
         self.max_steps = max_steps
         self.skip_idle = skip_idle
@@ -75,6 +82,8 @@ class AlfWorld:
             split = "generated_train"
         generated_splits = list(games.GENERATED) if self.view != "thor" else []
         if split in generated_splits:
+            if self.goals != "template":
+                raise UserError("only the official games have people's goals. Run `alfworld-download`, and use those.")
             return games.generated(split, self.seed)
         if split not in OFFICIAL:
             known = ", ".join([*OFFICIAL, *generated_splits])
@@ -87,10 +96,10 @@ class AlfWorld:
                 f"no official {folder} games in {self.data / 'json_2.1.1'}. Run `alfworld-download`, or point "
                 "ALFWORLD_DATA at the folder that it made."
             )
-        if split == "train":
-            return [task for task in tasks if not _is_held_back(task)]
-        if split == "held_back":
-            return [task for task in tasks if _is_held_back(task)]
+        if folder == "train":
+            tasks = [task for task in tasks if _is_held_back(task) == (split == "held_back")]
+        if self.goals == "every_human":
+            return [f"{task}#{n}" for task in tasks for n in range(len(games.peoples_goals(self.data, task)))]
         return list(tasks)
 
     def task_type(self, task: str) -> str:
@@ -99,11 +108,22 @@ class AlfWorld:
     def source(self, split: str) -> str:
         if split in games.GENERATED or (split == "train" and not self.official):
             return f"generated games (not ALFWorld's official ones), {self.view} view"
-        return f"official games, {self.view} view"
+        wording = "" if self.goals == "template" else " with people's goals"
+        return f"official games{wording}, {self.view} view"
 
     def files(self, tasks: list[str]) -> list[Path]:
         """The data of these games. A generated one has none."""
-        return [self.data / "json_2.1.1" / task / name for task in tasks for name in ("game.tw-pddl", "traj_data.json")]
+        return [games.folder(self.data, task) / name for task in tasks for name in ("game.tw-pddl", "traj_data.json")]
+
+    def persons_goal(self, task: str) -> str | None:
+        """None if this game is played with its template."""
+        is_wanted = self.goals != "template" or _is_drawn(task, "human", self.train_human)
+        has_any = task.split("/")[0] not in games.GENERATED and games.folder(self.data, task).is_dir()
+        if not (is_wanted and has_any):
+            return None
+        written = games.peoples_goals(self.data, task)
+        _, _, number = task.partition("#")
+        return written[int(number)] if number else random.Random(task).choice(written)
 
     # Playing
 
@@ -113,6 +133,10 @@ class AlfWorld:
         else:
             self.engine.start(games.load(self.data, task))
         self.task = games.parse(task)
+        self.goal = self.persons_goal(task) or self.engine.goal
+        self.listing = "admissible" if _is_drawn(task, "admissible", self.train_admissible) else self.candidates
+        self.open = self.listing != "admissible"
+        self.takeable, self.lamps = self._on_offer(task)
         self.needs = _needs(self.task)
         self.receptacles = [name for name, *_ in self.engine.facts("receptacleatlocation")]
 
@@ -167,7 +191,8 @@ class AlfWorld:
             return None
         if self.open:
             action = _open_action(self.advice)
-            return action if action in self._candidates() else None
+            is_hopeless = self.failed[action] > 0
+            return action if action in self._candidates() and not is_hopeless else None
         commands = {new_wording(command): command for command in self.engine.admissible}
         by_turning = self.advice.replace("go to", "examine")
         command = commands.get(self.advice) or commands.get(by_turning)
@@ -184,15 +209,19 @@ class AlfWorld:
 
     # The agent's actions, and the engine's commands
 
+    def _on_offer(self, task: str) -> tuple[list[str], list[str]]:
+        """The types to take, and the lamps to use. The wide list's others are drawn whatever the room holds."""
+        wanted = self.task.object.lower()
+        if self.listing == "open":
+            return [wanted], sorted(LAMPS & {self.task.target.lower()})
+        others = [thing for thing in games.portable(self.task.room) if thing != wanted]
+        chosen = random.Random(task.partition("#")[0]).sample(others, OTHERS)
+        return sorted([wanted, *chosen]), ["desklamp"]
+
     def _candidates(self) -> list[str]:
-        """The open list reads only the goal, the room's receptacles and how the agent's own actions went."""
+        """Our lists read only the task, the room's receptacles and how the agent's own actions went."""
         if not self.open:
             return list(self.engine.admissible)
-        in_goal = [word for word in self.engine.goal.split() if word in OBJECTS]
-        in_template = [name for name in (self.task.object.lower(), self.task.target.lower()) if name in OBJECTS]
-        if not set(in_template) <= set(in_goal):  # a freely worded goal gets what its template would
-            in_goal = in_template
-
         actions = [f"go to {name}" for name in self.receptacles if name != self.facing]
         if type_of(self.facing) in OPENABLE:
             verb = "close" if self.facing in self.opened else "open"
@@ -200,9 +229,10 @@ class AlfWorld:
         if self.held:
             actions += [f"{verb} {type_of(self.held)}" for verb in ("put", "clean", "heat", "cool")]
         else:
-            actions += [f"take {name}" for name in in_goal if name not in LAMPS]
-        actions += [f"use {name}" for name in in_goal if name in LAMPS]
-        return [action for action in actions if action not in self.failed]
+            actions += [f"take {name}" for name in self.takeable]
+        actions += [f"use {name}" for name in self.lamps]
+        withdrawn = list(self.failed) if self.listing == "open" else []
+        return [action for action in actions if action not in withdrawn]
 
     def _command(self, action: str) -> str:
         """The engine's first command that does an open action at the faced receptacle, or "" if none does."""
@@ -319,7 +349,7 @@ class AlfWorld:
 
         won = self.engine.won
         return {
-            "goal": self.engine.goal,
+            "goal": self.goal,
             "views": [view],
             "candidates": self._candidates(),
             "worked": worked,
@@ -383,6 +413,12 @@ def _is_held_back(task: str) -> bool:
     """The trial is left out of the hash, so that all trials of one task stay on one side."""
     without_trial = task.split("/")[1]
     return zlib.crc32(without_trial.encode()) % 20 == 0
+
+
+def _is_drawn(task: str, lottery: str, share: float) -> bool:
+    """Whether this is among that share of the training games. No other game ever is."""
+    is_training = task.startswith("generated_train/") or (task.startswith("train/") and not _is_held_back(task))
+    return is_training and random.Random(f"{lottery} {task}").random() < share
 
 
 def _needs(task: games.Task) -> list[str]:

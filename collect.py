@@ -1,10 +1,11 @@
 """The expert plays the training games. The episodes that it wins become demos.jsonl and frames/.
 
-Appendix B.2 of the paper.
+Appendix B.2 of the paper. Beyond it, the expert slips now and then, so that the demonstrations show how to recover.
 
     python collect.py collect.games=100
 """
 
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from core.runs.run import Run, Stage, stages
 from core.runs.shards import WORLD, Shards
 from make_env import files_of, make_env, make_envs
 
-__all__ = ["corrections", "main", "played", "record"]
+__all__ = ["corrections", "main", "played", "record", "slipping"]
 
 
 def played(envs: Sequence[Any], tasks: Iterable[str], act: play.Act, frames: Path) -> Iterator[play.Episode]:
@@ -56,6 +57,32 @@ def record(envs: list[Any], tasks: list[str], act: play.Act, target: Path, keep:
         say(f"Won {stats.rate(result).strip()}; the steps are in {target}")
 
     shards.finish(write)
+
+
+def slipping(spare: Any, share: float, seed: int, frames: Path) -> play.Act:
+    """The expert, who at this `share` of the steps does something else. Each step records what the `expert` would do.
+
+    Many slips are the right thing at the wrong time, as a policy's are. So each game is first played well, on `spare`.
+    """
+
+    def slip(episode: play.Episode, advice: str, rng: random.Random) -> str:
+        if "plan" not in episode.notes:
+            (rehearsal,) = played([spare], [episode.task], play.expert, frames)
+            episode.notes["plan"] = {step["action"] for step in rehearsal.steps}
+        others = [action for action in episode.now["candidates"] if action != advice] or [advice]
+        tempting = [rng.choice(others), *(action for action in others if action in episode.notes["plan"])]
+        verb = rng.choice(sorted({action.split()[0] for action in tempting}))  # or most would be walks
+        return rng.choice([action for action in tempting if action.split()[0] == verb])
+
+    def act(episodes: list[play.Episode]) -> Sequence[str | None]:
+        actions = []
+        for episode, advice in zip(episodes, play.expert(episodes), strict=True):
+            episode.now["expert"] = advice
+            rng = random.Random(f"{seed} {episode.task} {episode.now['t']}")
+            actions.append(slip(episode, advice, rng) if advice and rng.random() < share else advice)
+        return actions
+
+    return act
 
 
 def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
@@ -99,7 +126,8 @@ def recheck(run: Run) -> None:
     try:
         env = make_env(Config(run.cfg))
         tasks = play.sample(env, "train", run.cfg.collect.games, run.cfg.data_seed)
-    except (Exception, SystemExit):
+    except (Exception, SystemExit) as error:
+        say(f"warning: the demonstrations cannot be checked against their games, which raised {error!r:.120}")
         return
     if fingerprint(tasks) == entry["settings"]["games"]:
         run.begin(STAGE, files_of(run.cfg, env, "train", tasks), games=fingerprint(tasks))
@@ -120,8 +148,12 @@ def main(run: Run | None = None) -> None:
         say(f"{target} is complete, so this is its stored result.")
         return
     envs = make_envs(cfg, len(tasks), env) if getattr(env, "threaded", False) else [env]
-    record(envs, tasks, play.expert, target, keep=lambda game: game["won"])
-    play.close(envs)
+    spare = [make_env(cfg)] if cfg.collect.slips else []
+    if spare and spare[0] is env:
+        raise UserError("collect.slips needs a second environment, and this one is shared. Set collect.slips=0.")
+    act = slipping(spare[0], cfg.collect.slips, cfg.data_seed, run.folder / "frames") if spare else play.expert
+    record(envs, tasks, act, target, keep=lambda game: game["won"])
+    play.close([*envs, *spare])
 
 
 if __name__ == "__main__":

@@ -18,7 +18,10 @@ perception: dqa         # dqa | raw (the description alone) | blind (nothing) | 
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
   view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (see docs/paper.md)
-  candidates: open      # open (gives nothing away) | admissible (the engine's list)
+  candidates: wide      # wide (gives nothing away) | open (`take` only for the goal's object) | admissible (the engine's)
+  goals: template       # template | human (one that a person wrote for the game) | every_human (a game for each of those)
+  train_human: 0.65     # the share of official training games that have a person's goal all the same,
+  train_admissible: 0.2 # and the share of training games that offer the engine's list
   max_steps: 50
   expert: orderly       # orderly (ours: it searches in one fixed order) | stock (alfworld's, mended)
   skip_idle: true       # the stock expert doesn't close what it has opened
@@ -38,6 +41,7 @@ r2r:
   instructions: true    # false is a control: every instruction is "Walk."
 collect:
   games: 120            # played by the expert, spread over task types; null plays them all
+  slips: 0.2            # the share of steps at which it does something else, and then shows how to go on
 
 # Perception
 
@@ -95,6 +99,7 @@ policy:
   travel: "go to "      # in the memory, an action that begins so leads to the place that it names,
   minor: ["open ", "close "]   # and one that begins so is left out
   back: "return to "    # travel to a place already visited is scored in these words; with "" the memory lists the places
+  retry: "retry "       # an action that has just failed is scored with this before it
 
 bc:
   epochs: 2             # to go on with a finished run, give more on the command line: bc.epochs=3
@@ -105,6 +110,7 @@ bc:
   normalise: true       # cross-entropy over the candidates; false is equation 6 as written
   repeats: 3            # times that the step after a take, put or the like is shown: few steps teach where to go next
   last_repeats: 1       # and an episode's last step, whose action may be too rare ever to be the likeliest
+  thinned: 0.25         # the share of steps that are shown with only some of their candidates
   transcripts: false    # steps whose prompts extend one another are read in one pass, and count as one in `batch`
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
   round_games: 30

@@ -297,6 +297,7 @@ class Prompt:
     past: str = "Scene: {scene}\nAction: {action}\n"  # a past step, when there is no `memory`
     view: str = ""  # how each view is written, from its {name} and {scene}; by default, as `scene_of` does
     failed: str = " (failed)"  # not in the paper: it follows a past action that had no effect
+    retry: str = ""  # not in the paper: a word before each candidate that has failed since an action last worked
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         lines = self.remembered(past) if self.memory else []
@@ -333,12 +334,16 @@ class Prompt:
         """The actions that would lead back to a place, if those are worded otherwise."""
         return frozenset(step["action"] for step in past if self.back and self.is_travel(step))
 
+    def retries(self, past: Sequence[Step]) -> frozenset[str]:
+        """The actions that have just failed, if those are worded otherwise."""
+        failures = itertools.takewhile(lambda step: not step.get("worked", True), reversed(past))
+        return frozenset(step["action"] for step in failures if self.retry)
+
     def worded(self, choice: "Choice") -> list[str]:
         """The candidates as they are scored. A small model learns to shun one word far sooner than to read a list."""
-        return [
-            self.back + action.removeprefix(self.travel) if action in choice.returns else action
-            for action in choice.candidates
-        ]
+        wording = {action: self.back + action.removeprefix(self.travel) for action in choice.returns}
+        wording |= {action: self.retry + action for action in choice.retries}
+        return [wording.get(action, action) for action in choice.candidates]
 
     def is_travel(self, step: Step) -> bool:
         return bool(self.travel) and step.get("worked", True) and step["action"].startswith(self.travel)
@@ -397,6 +402,7 @@ class Choice:
     candidates: tuple[str, ...]
     frames: tuple[str, ...] = ()  # only the paper's monolithic baseline gets any
     returns: frozenset[str] = frozenset()  # actions that lead back to a place already visited
+    retries: frozenset[str] = frozenset()  # and those that have just failed
 
 
 class Policy:
@@ -471,7 +477,8 @@ class Policy:
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
         candidates = step["candidates"] or ["wait"]  # a final state has none, but may be asked for its value
-        return Choice(self.prompt(self.tokenizer, step, past), tuple(candidates), returns=self.prompt.returns(past))
+        text = self.prompt(self.tokenizer, step, past)
+        return Choice(text, tuple(candidates), returns=self.prompt.returns(past), retries=self.prompt.retries(past))
 
     def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
         """For each choice its candidates' scores and, if asked, each prompt's last hidden state, [choices, width]."""

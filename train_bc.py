@@ -10,8 +10,9 @@ Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
 1. The loss is normalised over the candidates.
 2. The learning rate is higher, and on one cycle.
 3. Rare kinds of step are shown more than once.
-4. `bc.rounds` adds demonstrations on the policy's own states.
-5. With `bc.transcripts`, an episode whose prompt only grows is read in one pass, with a loss at every action.
+4. Some steps are shown with only a few of their candidates.
+5. `bc.rounds` adds demonstrations on the policy's own states.
+6. With `bc.transcripts`, an episode whose prompt only grows is read in one pass, with a loss at every action.
 
     python train_bc.py      scenes.jsonl -> bc/, bc_log.jsonl; earlier stages whose files are missing run first.
                             With no GPU and the default settings, it takes the scenes in pretrained/ instead
@@ -38,7 +39,7 @@ from tqdm import tqdm
 import policy
 from policy import Choice, Policy, Step
 
-__all__ = ["Settings", "examples", "learning_rate", "lessons", "losses", "main", "train", "train_on"]
+__all__ = ["Settings", "examples", "learning_rate", "lessons", "losses", "main", "thin", "train", "train_on"]
 
 Example = tuple[Choice, int]  # and which candidate the expert takes
 Lesson = list[Example]  # what is shuffled and batched as one: a step, or a transcript's steps
@@ -56,12 +57,13 @@ class Settings:
     max_grad_norm: float = 1.0
     seed: int = 0
     transcripts: bool = False  # steps whose prompts extend one another are one lesson
+    thinned: float = 0.0  # the share of steps that are shown with only some of their candidates
 
 
 def train(actor: Policy, steps: Iterable[Step], settings: Settings | None = None) -> Iterator[dict[str, float]]:
     """Trains `actor` in place on demonstrated steps, and yields the figures of each update."""
     settings = settings or Settings()
-    data = lessons(examples(steps, actor, settings.repeats, settings.last_repeats), settings.transcripts)
+    data = course(steps, actor, settings)
     rng = random.Random(settings.seed)
     epochs = [rng.sample(data, len(data)) for _ in range(settings.epochs)]
     optimizer = optimizer_for(actor, settings)
@@ -110,6 +112,14 @@ def train_on(
         yield {"update": update + 1, "epoch": epoch, "loss": loss, "grad_norm": grad_norm, "lr": lr}
 
 
+def course(steps: Iterable[Step], actor: Policy, settings: Settings) -> list[Lesson]:
+    rng = random.Random(settings.seed)
+    data = []
+    for example in examples(steps, actor, settings.repeats, settings.last_repeats):
+        data.append(thin(example, actor.prompt.travel, rng) if rng.random() < settings.thinned else example)
+    return lessons(data, settings.transcripts)
+
+
 def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeats: int = 1) -> Iterator[Example]:
     """D_text. A step's history is the lines of the same episode just before it."""
     past: list[Step] = []
@@ -128,6 +138,19 @@ def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeat
             example = agent.choice(step, past), step["candidates"].index(label)
             yield from [example] * times
         past = [] if is_last else [*past, step]
+
+
+def thin(example: Example, travel: str, rng: random.Random) -> Example:
+    """The same step with fewer candidates, as another program may offer it."""
+    choice, taken = example
+    right = choice.candidates[taken]
+    others = [action for action in choice.candidates if action != right]
+    new_places = [action for action in choice.candidates if action.startswith(travel) and action not in choice.returns]
+    if travel and right in new_places:  # if that place is not on offer, any other beats acting here
+        right = rng.choice(new_places)
+        others = [action for action in others if not action.startswith(travel)]
+    size = round(len(others) ** rng.random()) if others else 0  # each scale is as likely
+    return replace(choice, candidates=(right, *rng.sample(others, size))), 0
 
 
 def lessons(data: Iterable[Example], transcripts: bool) -> list[Lesson]:
@@ -235,7 +258,7 @@ def main(run: Any = None) -> None:
             f'warning: {unlabelled} of the {len(steps)} steps have "expert": null, so they are only history. '
             "To teach a step's action, leave that key out."
         )
-    data = lessons(examples(steps, agent, settings.repeats, settings.last_repeats), settings.transcripts)
+    data = course(steps, agent, settings)
     del steps
     if not data:
         raise UserError(f"{source} has no steps to learn from. Give the scenes.jsonl that dqa.py wrote.")
@@ -246,16 +269,16 @@ def main(run: Any = None) -> None:
     rng = random.Random(f"{cfg.seed} {epochs_done}" if epochs_done else cfg.seed)
 
     def corrections_in(path: Path) -> list[Lesson]:
-        return lessons(examples(records.read(path, NEEDS), agent), settings.transcripts)
+        return course(records.read(path, NEEDS), agent, replace(settings, repeats=1, last_repeats=1))
 
-    def run_round(round_: int, course: list[Lesson], settings: Settings) -> None:
+    def run_round(round_: int, taught: list[Lesson], settings: Settings) -> None:
         """It skips what the checkpoint has done."""
-        epochs = [rng.sample(course, len(course)) for _ in range(settings.epochs)]
+        epochs = [rng.sample(taught, len(taught)) for _ in range(settings.epochs)]
         reached = checkpoint.counters.get("round", 0)
         if round_ < reached:
             return
         done = checkpoint.counters.get("update", 0) if round_ == reached else 0
-        last = settings.epochs * math.ceil(len(course) / settings.batch)
+        last = settings.epochs * math.ceil(len(taught) / settings.batch)
         for figures in train_on(agent, epochs, settings, optimizer, done):
             checkpoint.log(round=round_, **figures | {"epoch": epochs_done + figures["epoch"]})
             if figures["update"] % cfg.bc.save_every == 0 or figures["update"] == last:
@@ -290,6 +313,7 @@ def make_scenes(run: Any) -> None:
     from core.models import devices, hub
     from core.runs import shipped
     from core.runs.console import say
+    from make_env import make_env
 
     if run.input:
         return
@@ -298,8 +322,12 @@ def make_scenes(run: Any) -> None:
         return
     hub.revision(run.cfg.policy.name)  # a mistyped name shows now, and not after hours
     has_steps = (run.folder / "demos.jsonl").exists() or (run.folder / "described.jsonl").exists()
-    if not has_steps and devices.pick_device(run.cfg.device).type == "cpu" and shipped.lend_scenes(run, dqa.stage()):
-        return
+    if not has_steps and devices.pick_device(run.cfg.device).type == "cpu" and shipped.scenes(run.cfg):
+        env = make_env(run.cfg)
+        if shipped.lend_scenes(run, dqa.stage(), env.persons_goal):
+            if not env.official:
+                say("Their goals are all templates. For goals in people's words too, run `alfworld-download` first.")
+            return
     say(f"{run.folder} has no scenes.jsonl, so first: {'dqa.py' if has_steps else 'collect.py, dqa.py'}")
     if not has_steps:
         collect.main(run)

@@ -1,7 +1,8 @@
 # For --env FILE.py:Class. The trainers' own `Settings` have these values too.
 
-policy: {scoring: sum, back: ""}
-bc: {epochs: 1, repeats: 1}
+collect: {slips: 0.0}
+policy: {scoring: sum, back: "", retry: ""}
+bc: {epochs: 1, repeats: 1, thinned: 0.0}
 ppo:
   updates: 24
   max_steps: 0

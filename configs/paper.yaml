@@ -1,9 +1,9 @@
 # --preset paper: the paper's models and its Table 8. It needs an 80 GB GPU, and has never been run.
 
 batch: 32
-alfworld: {view: thor, candidates: admissible, expert: stock, skip_idle: false}
+alfworld: {view: thor, candidates: admissible, train_human: 0.0, expert: stock, skip_idle: false}
 r2r: {views: skybox, sides: false, held_back: 0}
-collect: {games: null}
+collect: {games: null, slips: 0.0}
 vlm: {name: HuggingFaceM4/idefics2-8b}
 reasoner: {name: mistralai/Mistral-7B-Instruct-v0.2}
 describe:
@@ -46,9 +46,10 @@ policy:
   history: 5
   memory: false
   back: ""
+  retry: ""
   scoring: sum
   max_tokens: 3072
-bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, transcripts: false}
+bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, thinned: 0.0, transcripts: false}
 ppo:
   updates: 111
   episodes: 32

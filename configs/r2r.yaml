@@ -1,6 +1,6 @@
 # For --env r2r.
 
-collect: {games: 12}
+collect: {games: 12, slips: 0.0}
 policy:               # one growing transcript
   memory: false
   history: 30
@@ -10,7 +10,8 @@ policy:               # one growing transcript
   view: "{name} {scene}"
   scoring: initials
   back: ""
-bc: {epochs: 1, batch: 2, repeats: 1, transcripts: true}
+  retry: ""
+bc: {epochs: 1, batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
 ppo:
   updates: 24
   max_steps: 0

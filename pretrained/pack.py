@@ -8,11 +8,13 @@ import gzip
 import shutil
 from pathlib import Path
 
+from alfworld_env import AlfWorld
 from core.errors import UserError
 from core.runs import adapters, cli, records, shipped
 from core.runs.console import say
 from core.runs.run import stages
 from core.runs.upgrade import FORMAT
+from worlds import games
 
 
 def pack_adapter(adapter: Path, target: Path) -> None:
@@ -25,12 +27,16 @@ def pack_adapter(adapter: Path, target: Path) -> None:
 
 
 def pack_scenes(source: Path, target: Path) -> None:
+    """People's sentences stay in their data set, so each goal becomes its template."""
     made = stages(source.parent)
     collected = made["collect"]["settings"]
     if collected["env"] != "alfworld":
         raise UserError("only ALFWorld's steps are ours to pass on. Pack the adapter alone, with --adapter.")
     steps = list(records.read(source))
+    data = AlfWorld().data
+    templates = {task: games.template_goal(data, task) for task in {step["episode"] for step in steps}}
     for step in steps:
+        step["goal"] = templates[step["episode"]]
         step["views"] = [{key: value for key, value in view.items() if key != "image"} for view in step["views"]]
         step["truth"] = {"scene": step["truth"]["scene"]}
 
@@ -48,8 +54,8 @@ def main() -> None:
     adapter = Path(run.args.adapter or run.home / "bc")
     card = adapters.card(adapter)
     env = card.get("env", run.cfg.env)
-    name = "alfworld-pictures" if card["settings"].get("alfworld.view") == "pictures" else env
-    pack_adapter(adapter, Path(run.args.out or Path(__file__).with_name(name)))
+    view = {key: value for key, value in card["settings"].items() if key == "alfworld.view"}
+    pack_adapter(adapter, Path(run.args.out or shipped.agent(env, view) or Path(__file__).with_name(env)))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ It needs ALFWorld's official games and R2R's annotations, whose training goals a
     python -m pretrained.teach_reasoner --out runs/asker   -> scenes.jsonl (docs/method.md)
 """
 
-import json
 import os
 import random
 import re
@@ -93,10 +92,8 @@ def household_goals(cfg: config.Config) -> tuple[list[Need], list[Need]]:
     people = []
     templates = []
     for task in env.tasks("train"):
-        game, annotated = env.files([task])
-        notes = json.loads(annotated.read_bytes())["turk_annotations"]["anns"]
-        people += [(task, " ".join(note["task_desc"].split())) for note in notes]
-        templates += [(task, goal) for goal in re.findall(r"Your task is to: (.*?)\.?\\\"", game.read_text("utf-8"))]
+        people += [(task, goal) for goal in games.peoples_goals(env.data, task)]
+        templates.append((task, games.template_goal(env.data, task)))
     breaks = breaks_in(goal for _, goal in people) | {"examine", "find"}
 
     def needs(goals: list[tuple[str, str]]) -> list[Need]:

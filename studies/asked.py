@@ -6,7 +6,6 @@ everyday  the goals of everyday_goals.yaml, which name no object
     python -m studies.asked --split valid_unseen
 """
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,9 +31,8 @@ def peoples_goals(cfg: Config, split: str) -> list[dict[str, Any]]:
     env = make_env(Config(cfg | {"env": "alfworld", "alfworld.games": "official"}))
     rows = []
     for task in env.tasks(split):
-        _, annotated = env.files([task])
-        for note in json.loads(annotated.read_bytes())["turk_annotations"]["anns"]:
-            rows.append({"kind": "people", "goal": note["task_desc"], "useful": [games.parse(task).object]})
+        for goal in games.peoples_goals(env.data, task):
+            rows.append({"kind": "people", "goal": goal, "useful": [games.parse(task).object]})
     return rows
 
 

@@ -15,7 +15,7 @@ from core.runs.records import Step
 from studies import common
 from studies.naming import affirms
 
-__all__ = ["cause_of_loss", "first_sights", "main"]
+__all__ = ["cause_of_loss", "first_sights", "is_loop", "main"]
 
 SIGHTS = (
     "the goal's object is there, and the scene affirms it",
@@ -28,6 +28,7 @@ CAUSES = (
     "it faced the object, which its scene lacked",
     "it never faced the object",
 )
+LOOP = "whatever the cause, it ended in a loop: 20 steps with at most four distinct actions"
 
 
 def games_in(folder: Path) -> list[tuple[int, list[Step]]]:
@@ -65,6 +66,10 @@ def cause_of_loss(game: list[Step]) -> str:
     return CAUSES[happened.index(True)]
 
 
+def is_loop(game: list[Step]) -> bool:
+    return len({step["action"] for step in game[-20:]}) <= 4
+
+
 def share(verdicts: list[bool]) -> str:
     return stats.share(sum(verdicts), len(verdicts))
 
@@ -85,10 +90,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         ]
         causes = [cause_of_loss(game) for won, game in games if not won]
         losses[name] = [share([each == cause for each in causes]) for cause in CAUSES]
+        losses[name].append(share([is_loop(game) for won, game in games if not won]))
 
     rows = zip(SIGHTS, *at_first_sight.values(), strict=True)
     common.table(run.folder / "sightings.md", ["at first sight", *at_first_sight], rows)
-    rows = zip(CAUSES, *losses.values(), strict=True)
+    rows = zip([*CAUSES, LOOP], *losses.values(), strict=True)
     common.table(run.folder / "losses.md", ["of the lost games", *losses], rows)
 
 

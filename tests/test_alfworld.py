@@ -74,7 +74,9 @@ def test_generated_games_are_seeded_and_keep_evaluation_rooms_apart():
     assert games.load(None, train[0]) == games.load(None, train[0])
 
 
-def test_open_candidates_are_the_same_whatever_the_objects(env):
+def test_open_candidates_are_the_same_whatever_the_objects():
+    env = AlfWorld(games="generated", candidates="open", max_steps=200)
+
     def tour(trial):
         seen = [env.reset(MUG.format(trial))]
         for action in seen[0]["candidates"]:
@@ -128,8 +130,9 @@ def test_an_action_that_does_not_apply_costs_a_step_until_time_runs_out():
     assert seen["views"][0]["image"].tobytes() == first["views"][0]["image"].tobytes()
 
 
-def test_an_action_that_failed_is_not_offered_again_until_another_has_worked(env):
-    env.reset(MUG.format("a"))
+def test_the_open_list_takes_only_the_goals_object_and_withdraws_a_failed_action_until_another_has_worked():
+    env = AlfWorld(games="generated", candidates="open")
+    assert [action for action in env.reset(MUG.format("a"))["candidates"] if action[:3] != "go "] == ["take mug"]
     assert "take mug" not in env.step("take mug")["candidates"]
     assert "take mug" in env.step("go to fridge 1")["candidates"]
 
@@ -212,12 +215,6 @@ def test_the_picture_view_follows_the_state():
     assert closed.tobytes() == again.tobytes() != opened.tobytes()
 
 
-def test_a_freely_worded_goal_gets_the_candidates_of_its_template(env, monkeypatch):
-    templated = env.reset(MUG.format("a"))["candidates"]
-    monkeypatch.setattr(env.engine, "goal", "Rinse the Coffee-cup, and leave it by the box")
-    assert env._candidates() == templated and "take mug" in templated
-
-
 def test_the_expert_gives_up_on_a_listed_command_that_has_failed_twice(listed, monkeypatch):
     monkeypatch.setattr(listed.engine, "send", lambda command: False)
     assert len(by_expert(listed, MUG.format("a"))[1]) == 2
@@ -288,3 +285,58 @@ def test_the_expert_wins_official_games_in_the_old_wording(candidates, request, 
         pytest.skip("needs games from before alfworld 0.4.0, in $PRISM_REFERENCE_DATA/alfworld-old-wording")
     monkeypatch.setattr(env, "data", folder)
     assert [by_expert(env, task)[0]["won"] for task in env.tasks("valid_unseen")] == [True] * 6
+
+
+def test_the_wide_list_hides_the_goals_object_among_seven_others_whatever_the_room_holds(env):
+    first = env.reset(MUG.format("a"))["candidates"]
+    takes = [action.removeprefix("take ") for action in first if action.startswith("take")]
+    assert "mug" in takes and len(set(takes)) == 8 and takes == sorted(takes) and "use desklamp" in first
+    assert set(takes) <= set(games.portable(1)) and "pillow" not in games.portable(1)
+    assert set(takes) - {thing.split()[0] for thing, _ in env.engine.facts("inreceptacle")}, "some are not there"
+    assert env.step("take mug")["candidates"] == first, "a failed action stays on offer"
+
+
+def test_no_official_goal_stands_out_as_the_one_object_that_such_a_room_never_holds(official):
+    goals = [games.parse(task) for split in ("train", "valid_unseen") for task in games.official(official, split)]
+    assert {(goal.object, goal.room) for goal in goals if goal.object.lower() not in games.portable(goal.room)} == set()
+
+
+def test_the_orderly_expert_searches_on_after_its_player_walks_past_the_object(env):
+    _, actions = by_expert(env, MUG.format("a"))
+    *search, found_at = actions[: actions.index("take mug")]
+    env.reset(MUG.format("a"))
+    for action in [*search, found_at, "go to drawer 1", "open drawer 1"]:
+        env.step(action)
+    assert env.expert().startswith("go to") and env.expert() not in [*search, found_at]
+
+
+def test_peoples_goals_are_the_same_for_every_agent_and_all_can_be_played(official):
+    every = AlfWorld(goals="every_human")
+    tasks = every.tasks("valid_unseen")
+    assert len(tasks) == len(set(tasks)) == 429
+    game = tasks[0].removesuffix("#0")
+    written = json.loads((official / "json_2.1.1" / game / "traj_data.json").read_bytes())["turk_annotations"]["anns"]
+    template = AlfWorld().reset(game)
+    seen = every.reset(f"{game}#1")
+    assert seen["goal"] == written[1]["task_desc"].strip() != template["goal"]
+    assert seen["candidates"] == template["candidates"] and by_expert(every, f"{game}#1")[0]["won"]
+    assert all(path.is_file() for path in every.files(tasks))
+
+    goals = {AlfWorld(goals="human", seed=seed).persons_goal(game) for seed in (0, 1)}
+    assert len(goals) == 1 and goals <= {note["task_desc"].strip() for note in written}
+
+
+def test_only_training_games_vary_in_wording_and_list(official):
+    env = AlfWorld(train_human=0.65, train_admissible=1.0)
+    train = env.tasks("train")
+    assert 0.62 < sum(bool(env.persons_goal(task)) for task in train) / len(train) < 0.68
+    assert "inventory" in env.reset(train[0])["candidates"]
+    for split in ("held_back", "valid_unseen"):
+        assert not any(map(env.persons_goal, env.tasks(split)))
+        assert "inventory" not in env.reset(env.tasks(split)[0])["candidates"]
+
+
+def test_generated_games_have_no_peoples_goals_and_say_so():
+    with pytest.raises(UserError, match="only the official games"):
+        AlfWorld(games="generated", goals="human").tasks("train")
+    assert AlfWorld(train_human=1.0).persons_goal("generated_train/pick_and_place_simple-Mug-None-Shelf-1/a") is None

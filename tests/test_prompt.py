@@ -74,6 +74,15 @@ def test_a_way_back_is_scored_in_other_words_and_the_action_keeps_its_own():
     assert choice != actor.choice(step, []) == policy.Choice(prompt, candidates)
 
 
+def test_an_action_is_scored_as_a_retry_only_until_another_has_worked():
+    actor = policy.Policy(*toys.mistral(), policy.Prompt(retry="retry "))
+    now = step("an egg") | {"candidates": ["take egg", "take mug", "wait"]}
+    failures = [step("", "take egg", worked=False), step("", "wait", worked=False)]
+    assert actor.prompt.worded(actor.choice(now, failures)) == ["retry take egg", "take mug", "retry wait"]
+    assert actor.prompt.worded(actor.choice(now, [*failures, step("", "take mug")])) == now["candidates"]
+    assert not policy.Prompt().retries(failures)
+
+
 def test_with_memory_a_past_step_needs_only_its_action():
     text = policy.Prompt(memory=True)(TOKENIZER, step("an egg"), [{"action": "open fridge"}])
     assert text == "Goal: chill an egg\nAction: open fridge\nScene: an egg\nAction:"

@@ -16,9 +16,9 @@ import textworld.logic
 from alfworld.agents.utils.misc import Demangler
 from textworld.envs.pddl import PddlEnv, logic, textgen
 
+from worlds.games import GOAL
 from worlds.swap import swapped
 
-GOAL = re.compile(r'(?<=Your task is to: )(.*?)(?=\.?")')
 NO_GOAL = "UNKNOWN GOAL"  # what alfworld's grammar says before a game fills it in
 
 _logic = functools.lru_cache(maxsize=4)(logic.GameLogic)

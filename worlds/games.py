@@ -1,7 +1,9 @@
 """ALFWorld games by id: the official ones on disk, and generated ones that need no download.
 
 An id is `<split>/<task type>-<Object>-None-<Target>-<floor plan>/<trial>`, the path of an official
-game. A generated game is a pure function of its id, built from the domain, grammar, goal templates
+game. It may end in `#2`, for the goal that the third person wrote.
+
+A generated game is a pure function of its id, built from the domain, grammar, goal templates
 and floor plans in the `alfworld` wheel.
 """
 
@@ -15,6 +17,7 @@ from typing import Any, NamedTuple
 import alfworld
 from alfworld.gen import constants, goal_library
 
+GOAL = re.compile(r'(?<=Your task is to: )(.*?)(?=\.?")')  # in a game's grammar
 TASK_TYPES = {
     "pick_and_place_simple": "pick",
     "look_at_obj_in_light": "look",
@@ -80,7 +83,28 @@ def load(data: Path, task: str) -> dict[str, Any]:
     """The content of the game's game.tw-pddl."""
     if task.split("/")[0] in GENERATED:
         return _generate(task)
-    return dict(json.loads((data / "json_2.1.1" / task / "game.tw-pddl").read_bytes()))
+    return dict(json.loads((folder(data, task) / "game.tw-pddl").read_bytes()))
+
+
+def folder(data: Path, task: str) -> Path:
+    return data / "json_2.1.1" / task.partition("#")[0]
+
+
+def template_goal(data: Path, task: str) -> str:
+    return GOAL.findall(load(data, task)["grammar"])[0]
+
+
+def peoples_goals(data: Path, task: str) -> list[str]:
+    """What each of ALFRED's annotators wrote for an official game."""
+    notes = json.loads((folder(data, task) / "traj_data.json").read_bytes())["turk_annotations"]["anns"]
+    return [" ".join(note["task_desc"].split()) for note in notes]
+
+
+@functools.cache
+def portable(room: int) -> list[str]:
+    """The types that can be carried in any floor plan of this one's kind: kitchen, living room, bedroom or bathroom."""
+    alike = [other for other in constants.SCENE_NUMBERS if other // 100 == room // 100]
+    return sorted({thing.lower() for other in alike for thing in _floor_plan(other)[1]})
 
 
 @functools.cache

@@ -37,10 +37,11 @@ class Orderly:
             self.home = self.home or facing
         done_here = self.kind == "pick2" and facing == self.home
         wanted = [thing for thing in visible if type_of(thing) == self.object and not held and not done_here]
-        if wanted:
-            self.searched.discard(facing)
-        elif not shut and not (held and self.kind == "pick2"):  # it comes back to where it found the first
-            self.searched.add(facing)
+        if held and self.kind == "pick2":
+            if last_command.startswith(f"take {self.object} "):
+                self.searched.discard(facing)  # it comes back to where it found the first
+        elif not shut:
+            self.searched.add(facing)  # even if the player walks past the object: its prompt won't show that
 
         lamps = [thing for thing in visible if self.kind == "look" and type_of(thing) == self.target]
         if lamps and (held or not self.home) and not last_command.startswith("use "):

@@ -26,7 +26,6 @@ from PIL import Image
 
 from core.errors import UserError
 from worlds import games
-from worlds.engine import GOAL
 
 DOWNLOAD = 'python -c "from ai2thor.controller import Controller; Controller().download_binary()"'
 STATES = {"ishot": "heated_objects", "iscool": "cooled_objects", "isclean": "cleaned_objects"}
@@ -123,8 +122,8 @@ class Thor:
             raise UserError(f"THOR did not start ({error}). Check `glxinfo`, and ~/.config/unity3d's log.") from None
 
     def start(self, data: Path, task: str) -> None:
-        self.goal = GOAL.findall(games.load(data, task)["grammar"])[0]  # alfworld would draw its wording at random
-        folder = data / "json_2.1.1" / task
+        self.goal = games.template_goal(data, task)  # alfworld would draw its wording at random
+        folder = games.folder(data, task)
         trajectory = json.loads((folder / "traj_data.json").read_bytes())
         scene, rewards = trajectory["scene"], Path(alfworld.agents.__path__[0], "config", "rewards.json")
         with self.starting, contextlib.redirect_stdout(io.StringIO()):

@@ -50,7 +50,8 @@ CHOICES = {
     "alfworld.view": ("sketch", "pictures", "thor"),
     "alfworld.games": ("auto", "official", "generated"),
     "alfworld.expert": ("orderly", "stock"),
-    "alfworld.candidates": ("open", "admissible"),
+    "alfworld.candidates": ("wide", "open", "admissible"),
+    "alfworld.goals": ("template", "human", "every_human"),
     "eqa.wording": ("question", "practice", "reworded", "exam"),
     "bc.schedule": ("one_cycle", "constant"),
     "policy.scoring": ("sum", "stems", "initials", "relative"),
@@ -79,7 +80,8 @@ ABOVE_ZERO = re.compile(
     r"|vlm\.tiles|served\.concurrency|(alfworld|r2r)\.(max_steps|turn|fov)|policy\.done|bc\.(round_\w+|save_every)"
     r"|ppo\.(updates|episodes|plays|minibatch|clip|target_kl|certain|temperature)"
 )
-AT_MOST = {"ppo.gamma": 1, "ppo.gae_lambda": 1, "ppo.certain": 1, "vlm.tiles": 8}
+SHARES = ("alfworld.train_human", "alfworld.train_admissible", "collect.slips", "bc.thinned")
+AT_MOST = dict.fromkeys(("ppo.gamma", "ppo.gae_lambda", "ppo.certain", *SHARES), 1) | {"vlm.tiles": 8}
 
 
 class Config(dict[str, Any]):

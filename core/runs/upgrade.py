@@ -6,6 +6,10 @@ FORMAT = 1  # of run.json and prism.json
 
 # A key that shapes a stage's output gets a line here when it is added: the value that does what was done without it.
 ADDED = {
+    "alfworld.goals": "template",
+    "alfworld.train_human": 0.0,
+    "alfworld.train_admissible": 0.0,
+    "collect.slips": 0.0,
     "r2r.sides": False,
     "r2r.held_back": 0,
     "r2r.instructions": True,
@@ -25,6 +29,8 @@ ADDED = {
     "policy.past": "Scene: {scene}\nAction: {action}\n",
     "policy.view": "",
     "policy.failed": " (failed)",
+    "policy.retry": "",
+    "bc.thinned": 0.0,
     "bc.transcripts": False,
     "ppo.plays": 1,
     "ppo.max_steps": 0,

@@ -1,0 +1,48 @@
+"""Demonstrations that slip, and steps with fewer candidates."""
+
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import call, lines
+
+import train_bc
+from policy import Choice
+
+CANDIDATES = ("go to shelf 1", "go to shelf 2", "go to sink 1", "open shelf 1", "take egg", "take mug")
+CHOICE = Choice("Action:", CANDIDATES, returns=frozenset({"go to shelf 1"}))
+
+
+def test_the_expert_slips_often_into_what_it_does_at_another_time_and_still_wins():
+    for out in "ab":
+        call("collect", "alfworld.games=generated", "collect.games=4", "collect.slips=0.4", "--out", out)
+    steps = lines("a/demos.jsonl")
+    slips = [step for step in steps if step["action"] != step["expert"]]
+    assert steps == lines("b/demos.jsonl") and 0.25 < len(slips) / len(steps) < 0.55
+    assert all(step["expert"] in step["candidates"] for step in steps)
+
+    advised = {(step["episode"], step["expert"]) for step in steps}
+    assert sum((step["episode"], step["action"]) in advised for step in slips) > len(slips) / 3
+    assert any(step["action"].startswith("take") and not step["worked"] for step in slips)
+    assert sum(step["reward"] for step in steps) == len({step["episode"] for step in steps})
+
+
+def test_with_no_slips_every_step_is_the_experts_own():
+    call("collect", "alfworld.games=generated", "collect.games=1", "collect.slips=0", "--out", "run")
+    assert all(step["worked"] and "expert" not in step for step in lines("run/demos.jsonl"))
+
+
+@given(st.integers(0, len(CANDIDATES) - 1), st.integers())
+def test_a_thinned_step_keeps_its_answer_or_else_offers_one_new_place_for_it(taken, seed):
+    choice, right = train_bc.thin((CHOICE, taken), "go to ", random.Random(seed))
+    assert 2 <= len(set(choice.candidates)) == len(choice.candidates) and set(choice.candidates) <= set(CANDIDATES)
+    if CANDIDATES[taken] in ("go to shelf 2", "go to sink 1"):
+        assert [action for action in choice.candidates if action.startswith("go")] == [choice.candidates[right]]
+        assert choice.candidates[right] not in CHOICE.returns
+    else:
+        assert choice.candidates[right] == CANDIDATES[taken]
+
+
+def test_thinned_steps_come_in_every_size():
+    sizes = {len(train_bc.thin((CHOICE, 5), "go to ", random.Random(seed))[0].candidates) for seed in range(99)}
+    assert sizes == {2, 3, 4, 5, 6}
