@@ -15,7 +15,7 @@ demo: .venv/.base
 	$(BIN)/python train_ppo.py $(DEMO) alfworld.max_steps=8 --out runs/demo
 	$(BIN)/python evaluate.py $(DEMO) alfworld.max_steps=8 --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval
 
-test: .venv/.extra-test+served+thor+4bit+studies+eqa
+test: .venv/.extra-test+served+thor+4bit+studies+eqa+gymnasium
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 # The VLMs whose processors import torchvision, in an environment of their own.

@@ -1,0 +1,75 @@
+"""Three public tasks, in words. Each says only what its observation or its picture shows.
+
+python train_ppo.py --env examples/gymnasium_tasks.py:FrozenLake ppo.init=none
+python evaluate.py --env examples/gymnasium_tasks.py:FrozenLake
+"""
+
+from typing import Any
+
+from minigrid.core.constants import IDX_TO_COLOR, IDX_TO_OBJECT
+from minigrid.utils.baby_ai_bot import BabyAIBot
+
+from examples.gymnasium_env import Gymnasium
+
+
+class FrozenLake(Gymnasium):
+    def __init__(self) -> None:
+        super().__init__("FrozenLake-v1", "reach the gift", ["left", "down", "right", "up"], is_slippery=False)
+
+    def words(self, square: int) -> str:
+        row, column = divmod(square, self.env.unwrapped.ncol)
+        return f"Row {row + 1}, column {column + 1}."
+
+
+class Blackjack(Gymnasium):
+    def __init__(self) -> None:
+        super().__init__("Blackjack-v1", "beat the dealer at blackjack", ["stick", "hit"])
+
+    def words(self, hand: tuple[int, int, int]) -> str:
+        total, dealer, is_soft = hand
+        return f"The dealer shows {'an ace' if dealer == 1 else dealer}. You have {'soft ' * is_soft}{total}."
+
+
+class GoToLocal(Gymnasium):
+    """BabyAI's. Its other actions are of no use here, and its bot is the expert."""
+
+    def __init__(self) -> None:
+        super().__init__("BabyAI-GoToLocal-v0", "", ["left", "right", "forward"])
+
+    def reset(self, task: str) -> dict[str, Any]:
+        seen = super().reset(task)
+        self.bot: Any = None
+        return seen
+
+    def step(self, action: str) -> dict[str, Any]:
+        self.last = self.numbers[action]
+        return super().step(action)
+
+    def expert(self) -> str | None:
+        last = self.last if self.bot else None
+        self.bot = self.bot or BabyAIBot(self.env)
+        names = {number: name for name, number in self.numbers.items()}
+        return names.get(self.bot.replan(last))
+
+    def observe(self, observation: dict[str, Any]) -> dict[str, Any]:
+        return super().observe(observation) | {"goal": observation["mission"]}
+
+    def words(self, observation: dict[str, Any]) -> str:
+        """The agent stands in the middle of the last row of its 7 by 7 view."""
+        sentences = []
+        for ahead in range(7):
+            for aside in range(-3, 4):
+                kind, colour, _ = observation["image"][3 + aside, 6 - ahead]
+                thing = IDX_TO_OBJECT[kind]
+                if thing in ("ball", "box", "key"):
+                    sentences.append(f"{IDX_TO_COLOR[colour]} {thing} {where(ahead, aside)}.")
+                elif thing == "wall" and (ahead, aside) == (1, 0):
+                    sentences.append("wall 1 forward.")
+        return " ".join(sentences) or "Nothing."
+
+
+def where(ahead: int, aside: int) -> str:
+    parts = [f"{ahead} forward"] if ahead else []
+    if aside:
+        parts.append(f"{abs(aside)} {'left' if aside < 0 else 'right'}")
+    return " ".join(parts)

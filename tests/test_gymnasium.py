@@ -1,0 +1,71 @@
+"""The Gymnasium example, on the real environments."""
+
+import pytest
+from PIL import Image
+from support import call, document, lines
+
+from core import ROOT
+from examples.gymnasium_env import Gymnasium
+from examples.gymnasium_tasks import Blackjack, FrozenLake, GoToLocal
+
+TASKS = ROOT / "examples" / "gymnasium_tasks.py"
+
+
+def ending(env, actions, task="0"):
+    env.reset(task)
+    *_, seen = map(env.step, actions)
+    return [flag for flag in ("won", "lost", "timed_out") if seen[flag]]
+
+
+def test_terminated_is_a_win_or_a_loss_and_truncated_is_a_time_out():
+    lake = FrozenLake()
+    assert ending(lake, ["down", "down", "right", "right", "down", "right"]) == ["won"]
+    assert ending(lake, ["right", "down"]) == ["lost"]
+    assert ending(lake, ["left"] * 99) == [] and ending(lake, ["left"] * 100) == ["timed_out"]
+
+
+def test_a_pole_that_falls_is_lost_although_every_step_was_rewarded():
+    def after_pushing_left(**options):
+        env = Gymnasium("CartPole-v1", "keep the pole up", ["left", "right"], **options)
+        env.reset("0")
+        while not (seen := env.step("left"))["lost"] and not seen["won"]:
+            assert seen["reward"] == 1
+        return seen
+
+    assert after_pushing_left()["lost"] and after_pushing_left(wins_at=5)["won"]
+
+
+def test_a_seed_is_a_task_and_no_test_seed_is_trained_on():
+    env = Blackjack()
+    hands = [env.reset(task)["views"][0]["description"] for task in ("0", "1", "0")]
+    assert hands[0] == hands[2] == "The dealer shows 10. You have 11." != hands[1]
+    assert not set(env.tasks("train")) & {*env.tasks("test"), *env.tasks("held_back")}
+
+
+def test_actions_that_are_not_discrete_are_refused():
+    with pytest.raises(ValueError, match="needs discrete ones"):
+        Gymnasium("Pendulum-v1", "swing up", ["push"])
+
+
+def test_with_no_words_the_agent_gets_the_rendered_frames():
+    arguments = ["env_args.id=FrozenLake-v1", "env_args.goal=reach the gift", "env_args.actions=[left,down,right,up]"]
+    env = f"{ROOT}/examples/gymnasium_env.py:Gymnasium"
+    call("evaluate", "--env", env, *arguments, "--agent", "random", "--limit", 2, "--out", "run")
+    assert {Image.open(f"run/{step['views'][0]['image']}").size for step in lines("run/steps.jsonl")} == {(256, 256)}
+
+
+def test_babyais_words_put_the_goal_straight_ahead_when_its_bot_has_won():
+    env = GoToLocal()
+    for task in env.tasks("held_back")[:10]:
+        seen = env.reset(task)
+        while not seen["won"]:
+            seen = env.step(env.expert())
+        assert f"{' '.join(seen['goal'].split()[-2:])} 1 forward." in seen["views"][0]["description"]
+
+
+def test_the_scripts_train_and_score_a_public_task(toy_models):
+    env = ["--env", f"{TASKS}:Blackjack", *toy_models]
+    call("train_ppo", *env, "ppo.init=none", "--out", "run")
+    call("evaluate", *env, "--limit", 5, "--out", "run/eval")
+    metrics = document("run/eval/metrics.json")
+    assert metrics["adapter"] == "run/ppo" and metrics["episodes"] == 5 and -1 <= metrics["return"] <= 1
