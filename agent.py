@@ -132,7 +132,7 @@ class Agent(policy.Policy):
 
     @torch.no_grad()
     def best_actions(self, episodes: list[Episode]) -> list[str]:
-        """Also records the `probabilities`. An agent that is stuck meets the same choice again, and scores it once."""
+        """Also records the `prompt` and `probabilities`. An agent that is stuck scores the same choice only once."""
         pairs = list(zip(episodes, self.observe(episodes), strict=True))
         new = [(episode, choice) for episode, choice in pairs if choice not in episode.notes]
         new.sort(key=lambda pair: unread(*pair))  # a pass pads its rows to the longest
@@ -146,6 +146,7 @@ class Agent(policy.Policy):
         for episode, choice in pairs:
             probabilities = episode.notes[choice]
             episode.now["probabilities"] = [round(p, 4) for p in probabilities.tolist()]
+            episode.now["prompt"] = choice.prompt
             actions.append(choice.candidates[probabilities.argmax()])
         return actions
 

@@ -17,7 +17,7 @@ import alfworld
 from alfworld.gen import constants
 
 from core.errors import UserError
-from worlds import games, geometry, pictures, sketch
+from worlds import games, geometry, naming, pictures, sketch
 from worlds.engine import Engine
 from worlds.expert import Expert, new_wording
 from worlds.games import type_of
@@ -124,6 +124,15 @@ class AlfWorld:
         written = games.peoples_goals(self.data, task)
         _, _, number = task.partition("#")
         return written[int(number)] if number else random.Random(task).choice(written)
+
+    def disagreements(self, step: dict[str, Any]) -> list[str]:
+        """For the report: whether a perceived step's scene is wrong about the task's object."""
+        truth = step["truth"]
+        thing = truth["needs"][0]
+        is_there = thing in truth["visible"]
+        if truth["held"] == thing or is_there == naming.affirms(step["views"][0]["scene"], thing):
+            return []
+        return [f"The scene misses the {thing}." if is_there else f"There is no {thing}, but the scene has one."]
 
     # Playing
 

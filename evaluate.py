@@ -64,6 +64,8 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
 
             for episode in games.step(actions):
                 steps = [records.relative(step, run.folder) for step in episode.steps]
+                for step in steps if agent and hasattr(env, "disagreements") else []:
+                    step["disagreements"] = env.disagreements(step)
                 shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": steps})
                 bar.update(WORLD)
                 if episode.error:
@@ -206,7 +208,7 @@ def write(run: Run, env: Any, games: Callable[[], Iterator[dict[str, Any]]], abo
         metrics["dqa"] = counts
     metrics |= run.provenance(STAGE)
 
-    report.write(out / "report.html", metrics, games(), getattr(env, "map", None))
+    report.write(out / "report.html", [(out, metrics, games())], getattr(env, "map", None))
     records.write_json(out / "metrics.json", metrics)
 
 

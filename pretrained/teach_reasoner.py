@@ -23,8 +23,8 @@ from core.runs import cli, config, records
 from core.runs.console import progress, say
 from make_env import make_env
 from pretrained.lessons import chosen, lesson
-from studies.naming import SPACED, names
 from worlds import games
+from worlds.naming import SPACED, names
 
 __all__ = ["main"]
 

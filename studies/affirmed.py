@@ -23,7 +23,7 @@ from core.runs.records import Step
 from core.runs.run import Run
 from dqa import Perception, findings, tally
 from studies import common
-from studies.naming import affirms
+from worlds.naming import affirms
 
 __all__ = ["main"]
 

@@ -19,8 +19,8 @@ from core.runs.cli import OPTIONS
 from core.runs.config import Config
 from make_env import make_env
 from studies import common
-from studies.naming import names
 from worlds import games
+from worlds.naming import names
 
 __all__ = ["main"]
 

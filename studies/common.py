@@ -35,15 +35,15 @@ def start(doc: str | None, argv: Sequence[str] | None = None, **options: Any) ->
     return run
 
 
-def named(run: Run, seeds: bool = False) -> list[tuple[str, Path]]:
-    """With `seeds`, a NAME= may be given more than once."""
+def named(run: Run, seeds: bool = False, alike: bool = False) -> list[tuple[str, Path]]:
+    """With `seeds`, a NAME= may be given more than once. With `alike`, any two may have one name."""
     pairs: list[tuple[str, Path]] = []
     for given in run.args.run:
         name, _, text = ("", "", given) if Path(given).exists() else given.rpartition("=")
         if not (path := Path(text).expanduser()).exists():
             raise UserError(f"there is no file or folder {path}. Check the path after --run.")
         label = name or (path if path.is_dir() else path.parent).resolve().name
-        if label in dict(pairs) and not (name and seeds):
+        if label in dict(pairs) and not (name and seeds) and not alike:
             raise UserError(f"two runs are called '{label}'. Name each, as in --run raw={text}.")
         pairs.append((label, path))
     return pairs

@@ -15,8 +15,8 @@ from alfworld_env import AlfWorld
 from core.runs import play, stats
 from core.runs.cli import OPTIONS
 from studies import common
-from studies.naming import affirms, names
 from worlds import games, pictures
+from worlds.naming import affirms, names
 
 __all__ = ["main", "trial"]
 

@@ -13,7 +13,7 @@ from core.errors import UserError
 from core.runs import stats
 from core.runs.records import Step
 from studies import common
-from studies.naming import affirms
+from worlds.naming import affirms
 
 __all__ = ["cause_of_loss", "first_sights", "is_loop", "main"]
 

@@ -1,11 +1,15 @@
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from support import call
+from support import call, lines
 
+from alfworld_env import AlfWorld
 from core.runs import report, stats
+from studies import compare
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b> <!-- data -->'
 
@@ -41,6 +45,8 @@ def test_a_reader_steps_through_an_episode_and_model_text_stays_text(browser, tm
                 "probabilities": [0.25, 0.75],
                 "action": text,
                 "worked": True,
+                "prompt": text,
+                "truth": {"scene": text},
             }
         )
     outcomes = [
@@ -49,7 +55,7 @@ def test_a_reader_steps_through_an_episode_and_model_text_stays_text(browser, tm
     ]
     metrics = stats.summary(outcomes) | {"per_task": stats.by_type(outcomes), "agent": "policy", "split": "test"}
     games = [{"outcome": outcomes[0], "steps": steps}, {"outcome": outcomes[1], "steps": []}]
-    report.write(tmp_path / "report.html", metrics, games)
+    report.write(tmp_path / "report.html", [(tmp_path, metrics, games)])
     for frame in tmp_path.glob("*.png"):
         frame.unlink()
 
@@ -60,7 +66,7 @@ def test_a_reader_steps_through_an_episode_and_model_text_stays_text(browser, tm
         assert "1 / 2" in page.inner_text("#rates") and page.inner_text(".scene") == "A shelf."
 
         page.click("#next")
-        for part in (".description", ".question", ".answer", ".scene", ".action"):
+        for part in (".description", ".question", ".answer", ".scene", ".action", ".prompt", ".truth"):
             assert page.inner_text(part) == MARKUP
         assert page.locator(".bar span").all_inner_texts() == [MARKUP, "75.0%", "wait", "25.0%"]
         assert page.eval_on_selector("img", "image => image.decode().then(() => image.naturalWidth)") == 65
@@ -71,4 +77,50 @@ def test_a_reader_steps_through_an_episode_and_model_text_stays_text(browser, tm
         page.keyboard.press("ArrowLeft")
         assert page.inner_text("#position") == "step 1 of 2"
         page.select_option("#episode", "1")
-        assert "it broke" in page.inner_text("#goal") and not faults
+        assert "it broke" in page.inner_text(".ending") and not faults
+
+
+def test_two_runs_show_what_differs_and_open_where_they_part_with_loops_and_failures_marked(browser, tmp_path):
+    games = ["alfworld.games=generated", "--limit", 3]
+    call("evaluate", *games, "--agent", "expert", "--out", "a/eval")
+    call("evaluate", *games, "--agent", "random", "seed=1", "--out", "b/eval")
+    steps = lines("b/eval/steps.jsonl")
+    steps[1:4] = [steps[1] | {"worked": False, "disagreements": ["The scene misses the mug."]}] * 3
+    Path("b/eval/steps.jsonl").write_text("".join(json.dumps(step) + "\n" for step in steps))
+    compare.main(["--run", "a/eval", "--run", "b/eval", "--out", "."])
+
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=browser).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto((tmp_path / "compare.html").as_uri())
+        assert set(page.locator("#settings td:first-child").all_inner_texts()) == {"seed", "agent"}
+        assert [text.split(" in ")[0] for text in page.locator(".ending").all_inner_texts()] == [
+            "a/eval: won",
+            "b/eval: lost",
+        ]
+        assert len(set(page.locator(".now").all_inner_texts())) == 2 and page.locator("img").count() == 2
+
+        chips = page.locator(".timeline").last.locator("button")
+        marks = [set(chips.nth(t).get_attribute("class").split()) - {"now"} for t in (2, 3)]
+        assert marks == [{"failed", "misread"}, {"failed", "misread", "loop"}]
+        chips.nth(2).click()
+        assert page.inner_text(".wrong") == "The scene misses the mug."
+
+        page.select_option("#type", index=1)
+        assert page.locator("#episode option").count() == 1
+        page.select_option("#outcome", "lost by both")
+        assert page.inner_text("#goal") == "No game is of this kind." and not faults
+
+
+@pytest.mark.parametrize(
+    ("scene", "visible", "held", "said"),
+    [
+        ("Pepper shaker: yes.", ["peppershaker"], None, []),
+        ("No pepper shaker. Seen: mug.", ["peppershaker"], None, ["The scene misses the peppershaker."]),
+        ("Seen: pepper.", ["mug"], None, ["There is no peppershaker, but the scene has one."]),
+        ("Seen: pepper.", [], "peppershaker", []),
+    ],
+)
+def test_a_scene_is_marked_where_it_is_wrong_about_the_tasks_object(scene, visible, held, said):
+    truth = {"needs": ["peppershaker", "drawer"], "visible": visible, "held": held}
+    assert AlfWorld().disagreements({"views": [{"scene": scene}], "truth": truth}) == said

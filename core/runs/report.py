@@ -1,4 +1,4 @@
-"""report.html: one file, with no outside resource, in which to step through evaluated episodes."""
+"""report.html: one file, with no outside resource, in which to step through the games of one evaluation or of two."""
 
 import base64
 import io
@@ -10,29 +10,34 @@ from typing import Any
 from core import images
 from core.runs import records
 
+Evaluation = tuple[Path, dict[str, Any], Iterable[dict[str, Any]]]  # its folder, its metrics and its games
 
-def write(path: Path, metrics: dict[str, Any], games: Iterable[dict[str, Any]], chart: Any = None) -> None:
-    """`games` have an "outcome" and "steps". Each, and each distinct frame, is streamed out as a block of JSON.
+
+def write(path: Path, evaluations: list[Evaluation], chart: Any = None) -> None:
+    """A game has an "outcome" and "steps". Each, and each distinct frame, is streamed out as a block of JSON.
 
     `chart(outcome)` is an environment's `map`.
     """
     before, after = Path(__file__).with_name("report.html").read_bytes().split(b"<!-- data -->")
-    frames, graphs = set[str](), set[str]()
+    frames: set[str] = set()
+    graphs: set[str] = set()
     with records.atomic(path) as file:
-        file.write(before + block("metrics", metrics))
-        for game in games:
-            steps = [{key: value for key, value in step.items() if key != "truth"} for step in game["steps"]]
-            outcome = {key: value for key, value in game["outcome"].items() if key != "trajectory"}
-            plan = chart(game["outcome"]) if chart else None
-            if plan and (edges := plan.pop("edges")) and plan["name"] not in graphs:
-                graphs.add(plan["name"])
-                file.write(block("graph", [plan["name"], edges]))
-            file.write(block("game", {"outcome": outcome, "steps": steps, "map": plan}))
-            shown = {view["image"] for step in steps for view in step["views"] if "image" in view}
-            for frame in sorted(shown - frames):
-                if (path.parent / frame).exists():  # a deleted picture must not cost the results
-                    file.write(block("frame", [frame, thumbnail(path.parent / frame)]))
-            frames |= shown
+        file.write(before)
+        for number, (folder, metrics, games) in enumerate(evaluations):
+            file.write(block("metrics", metrics))
+            for game in games:
+                steps = [step | {"truth": step.get("truth", {}).get("scene")} for step in game["steps"]]
+                outcome = {key: value for key, value in game["outcome"].items() if key != "trajectory"}
+                plan = chart(game["outcome"]) if chart else None
+                if plan and (edges := plan.pop("edges")) and plan["name"] not in graphs:
+                    graphs.add(plan["name"])
+                    file.write(block("graph", [plan["name"], edges]))
+                file.write(block("game", {"run": number, "outcome": outcome, "steps": steps, "map": plan}))
+
+                for frame in sorted({view["image"] for step in steps for view in step["views"] if "image" in view}):
+                    if frame not in frames and (folder / frame).exists():  # a deleted picture must not cost the results
+                        frames.add(frame)
+                        file.write(block("frame", [frame, thumbnail(folder / frame)]))
         file.write(after)
 
 

@@ -1,4 +1,4 @@
-# Words that count as naming a thing in studies/naming.py, alike for every kind of perception. Model-written.
+# Words that count as naming a thing in worlds/naming.py, alike for every kind of perception. Model-written.
 
 # For ALFWorld's types. None is the name of another type.
 alarmclock: [clock]

@@ -1,4 +1,4 @@
-"""Whether a text names a thing, by any of its everyday names. The studies score every kind of perception by this."""
+"""Whether a text names a thing, by any of its everyday names. Every kind of perception is scored by this."""
 
 import re
 from pathlib import Path
@@ -6,12 +6,14 @@ from pathlib import Path
 import yaml
 from alfworld.gen import constants
 
-from variants.oracles import squashed
-
 OTHER_NAMES = yaml.safe_load(Path(__file__).with_name("other_names.yaml").read_bytes())
 SPACED = {name.lower(): re.sub(r"(?<=[a-zV])(?=[A-Z])", " ", name).lower() for name in constants.OBJECTS}
 SPACED |= {"armchair": "armchair", "countertop": "countertop", "glassbottle": "glass bottle"}
 NEGATION = r"\b(no|not|without|cannot)\b|n't\b"
+
+
+def squashed(name: str) -> str:
+    return re.sub(r"[^a-z]", "", name.lower())  # "Soap bottle" -> "soapbottle"
 
 
 def names(text: str, thing: str) -> bool:
