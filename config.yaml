@@ -40,7 +40,7 @@ r2r:
   held_back: 10         # training houses that leave `train`, and make the split `held_back`
   instructions: true    # false is a control: every instruction is "Walk."
 collect:
-  games: 120            # played by the expert, spread over task types; null plays them all
+  games: 360            # played by the expert, spread over task types; null plays them all
   slips: 0.2            # the share of steps at which it does something else, and then shows how to go on
 
 # Perception
@@ -97,12 +97,13 @@ policy:
   memory: true          # where it has been and what it has done, in place of those transitions' scenes
   done: 4               # things done that the memory lists
   travel: "go to "      # in the memory, an action that begins so leads to the place that it names,
-  minor: ["open ", "close "]   # and one that begins so is left out
+  minor: ["open ", "close ", "examine "]   # and one that begins so is left out
   back: "return to "    # travel to a place already visited is scored in these words; with "" the memory lists the places
-  retry: "retry "       # an action that has just failed is scored with this before it
+  retry: "retry "       # an action that was tried here, with nothing new done since, is scored after this word
+  here: " at "          # `put mug` is scored as `put mug at shelf`, with the kind of place that it last went to
 
 bc:
-  epochs: 2             # to go on with a finished run, give more on the command line: bc.epochs=3
+  epochs: 1             # to go on with a finished run, give more on the command line: bc.epochs=2
   batch: 4              # steps in one update
   lr: 1.0e-3
   schedule: one_cycle   # one_cycle | constant
@@ -113,9 +114,9 @@ bc:
   thinned: 0.25         # the share of steps that are shown with only some of their candidates
   transcripts: false    # steps whose prompts extend one another are read in one pass, and count as one in `batch`
   rounds: 0             # further rounds in which the policy plays and the expert corrects it (DAgger)
-  round_games: 30
+  round_games: 48
   round_mistakes: 3     # in one game, before the expert takes over
-  round_lr: 1.0e-3
+  round_lr: 3.0e-4
   save_every: 20        # updates between checkpoints
 
 ppo:

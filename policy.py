@@ -297,7 +297,8 @@ class Prompt:
     past: str = "Scene: {scene}\nAction: {action}\n"  # a past step, when there is no `memory`
     view: str = ""  # how each view is written, from its {name} and {scene}; by default, as `scene_of` does
     failed: str = " (failed)"  # not in the paper: it follows a past action that had no effect
-    retry: str = ""  # not in the paper: a word before each candidate that has failed since an action last worked
+    retry: str = ""  # not in the paper: a word before each candidate that has failed, or would go round a loop
+    here: str = ""  # not in the paper: words that join each deed among the candidates to the kind of place it is at
 
     def __call__(self, tokenizer: Any, step: Step, past: Sequence[Step]) -> str:
         lines = self.remembered(past) if self.memory else []
@@ -335,15 +336,39 @@ class Prompt:
         return frozenset(step["action"] for step in past if self.back and self.is_travel(step))
 
     def retries(self, past: Sequence[Step]) -> frozenset[str]:
-        """The actions that have just failed, if those are worded otherwise."""
-        failures = itertools.takewhile(lambda step: not step.get("worked", True), reversed(past))
-        return frozenset(step["action"] for step in failures if self.retry)
+        """The actions that it has tried from this place, with nothing new done since, if those are worded otherwise."""
+        place = ""
+        done = set()
+        tried = []
+        for step in past if self.retry else ():
+            tried.append((place, step["action"]))
+            if self.is_travel(step):
+                place = step["action"]
+            elif step.get("worked", True) and tried[-1] not in done:
+                done.add(tried[-1])
+                tried = []
+        return frozenset(action for where, action in tried if where == place)
+
+    def place(self, past: Sequence[Step]) -> str:
+        """The kind of place that it is at, if the candidates say so: "shelf", after "go to shelf 2"."""
+        places = [step["action"].removeprefix(self.travel) for step in past if self.here and self.is_travel(step)]
+        return places[-1].partition(" ")[0] if places else ""
 
     def worded(self, choice: "Choice") -> list[str]:
-        """The candidates as they are scored. A small model learns to shun one word far sooner than to read a list."""
-        wording = {action: self.back + action.removeprefix(self.travel) for action in choice.returns}
-        wording |= {action: self.retry + action for action in choice.retries}
-        return [wording.get(action, action) for action in choice.candidates]
+        """The candidates as they are scored.
+
+        A small model learns to shun one word far sooner than to read a list. And it copies the goal's "shelf" into
+        "put mug at shelf" far sooner than it learns to compare the goal with where it is.
+        """
+        texts = []
+        for action in choice.candidates:
+            text = action
+            if action in choice.returns:
+                text = self.back + action.removeprefix(self.travel)
+            elif choice.place not in action and not action.startswith((self.travel, *self.minor)):
+                text = action + self.here + choice.place
+            texts.append(self.retry + text if action in choice.retries else text)
+        return texts
 
     def is_travel(self, step: Step) -> bool:
         return bool(self.travel) and step.get("worked", True) and step["action"].startswith(self.travel)
@@ -402,7 +427,8 @@ class Choice:
     candidates: tuple[str, ...]
     frames: tuple[str, ...] = ()  # only the paper's monolithic baseline gets any
     returns: frozenset[str] = frozenset()  # actions that lead back to a place already visited
-    retries: frozenset[str] = frozenset()  # and those that have just failed
+    retries: frozenset[str] = frozenset()  # and those that it has tried here in vain
+    place: str = ""  # the kind of place that it is at
 
 
 class Policy:
@@ -477,8 +503,13 @@ class Policy:
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
         candidates = step["candidates"] or ["wait"]  # a final state has none, but may be asked for its value
-        text = self.prompt(self.tokenizer, step, past)
-        return Choice(text, tuple(candidates), returns=self.prompt.returns(past), retries=self.prompt.retries(past))
+        return Choice(
+            self.prompt(self.tokenizer, step, past),
+            tuple(candidates),
+            returns=self.prompt.returns(past),
+            retries=self.prompt.retries(past),
+            place=self.prompt.place(past),
+        )
 
     def scores(self, choices: Sequence[Choice], states: bool = False) -> tuple[list[Tensor], Tensor]:
         """For each choice its candidates' scores and, if asked, each prompt's last hidden state, [choices, width]."""

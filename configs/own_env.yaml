@@ -1,7 +1,7 @@
 # For --env FILE.py:Class. The trainers' own `Settings` have these values too.
 
 collect: {slips: 0.0}
-policy: {scoring: sum, back: "", retry: ""}
+policy: {scoring: sum, back: "", retry: "", here: ""}
 bc: {epochs: 1, repeats: 1, thinned: 0.0}
 ppo:
   updates: 24

@@ -47,6 +47,7 @@ policy:
   memory: false
   back: ""
   retry: ""
+  here: ""
   scoring: sum
   max_tokens: 3072
 bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, thinned: 0.0, transcripts: false}

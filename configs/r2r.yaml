@@ -11,6 +11,7 @@ policy:               # one growing transcript
   scoring: initials
   back: ""
   retry: ""
+  here: ""
 bc: {epochs: 1, batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
 ppo:
   updates: 24

@@ -74,13 +74,35 @@ def test_a_way_back_is_scored_in_other_words_and_the_action_keeps_its_own():
     assert choice != actor.choice(step, []) == policy.Choice(prompt, candidates)
 
 
-def test_an_action_is_scored_as_a_retry_only_until_another_has_worked():
+def test_an_action_is_scored_as_a_retry_only_until_something_new_is_done():
     actor = policy.Policy(*toys.mistral(), policy.Prompt(retry="retry "))
     now = step("an egg") | {"candidates": ["take egg", "take mug", "wait"]}
     failures = [step("", "take egg", worked=False), step("", "wait", worked=False)]
     assert actor.prompt.worded(actor.choice(now, failures)) == ["retry take egg", "take mug", "retry wait"]
     assert actor.prompt.worded(actor.choice(now, [*failures, step("", "take mug")])) == now["candidates"]
     assert not policy.Prompt().retries(failures)
+
+
+@pytest.mark.parametrize(
+    ("actions", "retries"),
+    [
+        ("go to a, go to b, go to a", {"go to b"}),
+        ("go to a, go to b, take egg, go to a", set()),
+        ("go to a, take egg, put egg, take egg, put egg", {"take egg", "put egg"}),
+        ("go to a, take egg, go to b, put egg, go to a, take egg, go to b", {"go to a"}),  # the second of two
+    ],
+)
+def test_a_step_round_a_loop_is_a_retry_too(actions, retries):
+    assert policy.Prompt(retry="retry ").retries([step("", action) for action in actions.split(", ")]) == retries
+
+
+def test_a_deed_is_scored_with_the_kind_of_place_unless_it_names_that():
+    actor = policy.Policy(*toys.mistral(), policy.Prompt(here=" at "))
+    others = ["open box 1", "go to desk 1", "move egg 1 to shelf 2"]
+    now = step("an egg") | {"candidates": ["put egg", *others]}
+    past = [step("", "go to shelf 2"), step("", "go to sink 1", worked=False)]
+    assert actor.prompt.worded(actor.choice(now, past)) == ["put egg at shelf", *others]
+    assert actor.prompt.worded(actor.choice(now, [])) == now["candidates"]
 
 
 def test_with_memory_a_past_step_needs_only_its_action():

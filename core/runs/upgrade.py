@@ -30,6 +30,7 @@ ADDED = {
     "policy.view": "",
     "policy.failed": " (failed)",
     "policy.retry": "",
+    "policy.here": "",
     "bc.thinned": 0.0,
     "bc.transcripts": False,
     "ppo.plays": 1,
