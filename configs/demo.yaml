@@ -1,5 +1,4 @@
 # --preset demo, for `make demo`: every stage, as small as it can be. Too little data to learn much.
 alfworld: {games: generated, max_steps: 16}
 collect: {games: 3}
-bc: {epochs: 1}
 ppo: {updates: 1, episodes: 2, epochs: 1, validation_games: 0}

@@ -1,8 +1,8 @@
 # For --env FILE.py:Class. The trainers' own `Settings` have these values too.
 
-collect: {slips: 0.0}
-policy: {scoring: sum, back: "", retry: "", here: ""}
-bc: {epochs: 1, repeats: 1, thinned: 0.0}
+collect: {games: 120, slips: 0.0}
+policy: {scoring: sum, minor: ["open ", "close "], back: "", retry: "", here: ""}
+bc: {repeats: 1, thinned: 0.0, round_games: 30, round_lr: 1.0e-3}
 ppo:
   updates: 24
   max_steps: 0

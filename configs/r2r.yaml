@@ -9,10 +9,11 @@ policy:               # one growing transcript
   past: "{scene} {action}\n"
   view: "{name} {scene}"
   scoring: initials
+  minor: ["open ", "close "]
   back: ""
   retry: ""
   here: ""
-bc: {epochs: 1, batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
+bc: {batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
 ppo:
   updates: 24
   max_steps: 0

@@ -241,7 +241,7 @@ def test_two_engines_in_one_game_at_once_each_give_what_a_lone_engine_gives(env)
         seen = env.reset(MUG.format("twice"))
         while not seen["won"] and env.t < 30:
             yield seen
-            seen = env.step(env.expert() if rng.random() < 0.7 else rng.choice(seen["candidates"]))
+            seen = env.step(env.expert() if rng.random() < 0.8 else rng.choice(seen["candidates"]))
         yield seen
 
     alone = []

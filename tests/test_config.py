@@ -64,12 +64,12 @@ def test_the_pasted_files_have_the_defaults_of_your_own_environment():
     for field in dataclasses.fields(dqa.Settings):
         if field.name.startswith(("ask_", "merge")):
             assert (cfg.dqa[field.name] or ()) == field.default
-    words = ("done", "travel", "back", "past", "view", "failed")
+    words = ("done", "travel", "back", "retry", "here", "past", "view", "failed")
     assert [cfg.policy[key] for key in ("prompt", *words)] == [
         getattr(policy.Prompt, key) for key in ("template", *words)
     ]
     own = {name: each.default for name, each in inspect.signature(AlfWorld).parameters.items()}
-    assert own == config.load(preset="sketch").alfworld | {"seed": 0}
+    assert own == config.load(preset="sketch").alfworld | {"seed": 0, "train_human": 0, "train_admissible": 0}
 
 
 @pytest.mark.parametrize(

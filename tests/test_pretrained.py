@@ -10,6 +10,7 @@ from support import call, document, lines
 
 import dqa
 import evaluate
+import train_bc
 from core import ROOT
 from core.errors import UserError
 from core.models import devices, hub
@@ -57,11 +58,29 @@ def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
     assert ours.shaping(*config.SCENES, "alfworld") == theirs.shaping(*config.SCENES, "alfworld")
 
 
-def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, capsys):
+def test_the_shipped_scenes_hold_no_persons_sentence_and_take_them_from_the_users_copy(official):
+    stored = {step["episode"]: step["goal"] for step in records.read(shipped.scenes(config.load()))}
+    assert all(goal == games.template_goal(official, task) for task, goal in stored.items())
+    train_bc.make_scenes(cli.parse("", argv=["--out", "run", "device=cpu"]))
+    lent = {step["episode"]: step["goal"] for step in lines("run/scenes.jsonl")}
+    peoples = [task for task in stored if lent[task] != stored[task]]
+    assert 0.55 < len(peoples) / len(stored) < 0.75
+    assert all(lent[task] in games.peoples_goals(official, task) for task in peoples)
+
+
+def test_a_reasoner_that_was_taught_anew_makes_its_own_scenes():
+    with mock.patch.object(hub, "revision", return_value="other weights"):
+        assert shipped.scenes(config.load()) is None
+
+
+def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, capsys, monkeypatch):
+    monkeypatch.setattr("alfworld.ALFWORLD_DATA", "nowhere")
+    monkeypatch.setattr(train_bc, "train_on", lambda *_: iter(()))
     steps = list(records.read(shipped.scenes(config.load())))
-    assert len({step["episode"] for step in steps}) == 120 and all(s["episode"].startswith("train/") for s in steps)
+    assert len({step["episode"] for step in steps}) > 340 and all(s["episode"].startswith("train/") for s in steps)
     call("train_bc", toy_models[2], *TWO_UPDATES, "--out", "run")
-    assert "ready-made" in capsys.readouterr().out and document("run/bc/prism.json")["examples"] == len(steps)
+    said = capsys.readouterr().out
+    assert "ready-made" in said and "all templates" in said and document("run/bc/prism.json")["examples"] == len(steps)
     call("train_bc", "--out", "run")
     assert "is complete" in capsys.readouterr().out
 
@@ -78,7 +97,7 @@ def test_with_a_gpu_a_run_makes_its_own_scenes():
 
 def test_no_game_is_collected_into_a_run_that_would_not_learn_from_it():
     run = cli.parse("", argv=["--out", "run"])
-    assert shipped.lend_scenes(run, dqa.stage())
+    assert shipped.lend_scenes(run, dqa.stage(), lambda task: None)
     run.lock.release()
     with pytest.raises(UserError, match=r"scenes\.jsonl is there already"):
         call("collect", "--out", "run")

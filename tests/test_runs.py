@@ -27,7 +27,7 @@ def test_the_three_commands_run_in_order_on_generated_games(toy_models, capsys):
         "generated" in said and "on the cpu in float32" in said.replace("cuda", "cpu") and "collect.py, dqa.py" in said
     )
     step = lines("runs/alfworld/scenes.jsonl")[0]
-    assert {"episode", "t", "goal", "views", "candidates", "action", "worked", "reward", "truth"} == set(step)
+    assert {"episode", "t", "goal", "views", "candidates", "expert", "action", "worked", "reward", "truth"} == set(step)
     assert {"name", "image", "description", "qa", "scene"} < set(step["views"][0])
     assert step["views"][0]["image"].startswith("frames/")
 
