@@ -70,7 +70,7 @@ def check_same_rules(folders: Iterable[Path]) -> None:
     for folder in folders:
         settings = records.read_json(folder / "metrics.json").get("settings", {})
         env = settings.get("env", "")
-        keys = (f"{env}.max_steps", "env_args")
+        keys = (f"{env}.max_steps", f"{env}.goals", "env_args")
         rules[folder] = {key: settings[key] for key in keys if key in settings} | {"env": Path(env).name}
     for (first, ours), (second, theirs) in itertools.pairwise(rules.items()):
         if changes := differences(ours, theirs):

@@ -64,6 +64,20 @@ def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
     }
 
 
+def over_seeds(ours: list[Path], theirs: list[Path]) -> str:
+    """The 95% interval of the difference in success, for other seeds and other games: Welch's, with a term for each."""
+    if min(len(ours), len(theirs)) < 2:
+        return ""
+    first, second = games(ours), games(theirs)
+    by_game = [first[key][0] - second[key][0] for key in first]
+    by_seed = [[100 * statistics.mean(common.outcomes(path).values()) for path in paths] for paths in (ours, theirs)]
+    terms = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in (by_game, *by_seed)]
+    variance = sum(term for term, _ in terms)
+    freedom = variance**2 / sum(term**2 / count for term, count in terms) if variance else 1
+    half = common.library("scipy.stats").t.ppf(0.975, freedom) * variance**0.5
+    return f"{statistics.mean(by_game) - half:+.1f} to {statistics.mean(by_game) + half:+.1f}"
+
+
 def differences(rows: dict[str, list[Path]], folder: Path) -> None:
     (first, base), *others = ((name, games(paths)) for name, paths in rows.items())
     lines = []
@@ -78,8 +92,9 @@ def differences(rows: dict[str, list[Path]], folder: Path) -> None:
         lines.append(
             [name, cells[0], "{} : {}".format(*only), f"{p:.2g}", cells[1], f"{change:+.0%}", f"{length[3]:.2g}"]
         )
+        lines[-1].append(over_seeds(rows[first], rows[name]))
     head = ["success, points", "games won by one only", "p (McNemar)", "steps", "change", "p (Wilcoxon)"]
-    common.table(folder / "differences.md", [f"{first} minus", *head], lines)
+    common.table(folder / "differences.md", [f"{first} minus", *head, "success, over seeds too"], lines)
 
 
 def measured(played: dict[str, list[Game]], key: str) -> list[float]:

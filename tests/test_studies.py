@@ -80,6 +80,14 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
         tables.main(["--run", "a", "--run", "c"])
 
 
+def test_seeds_that_disagree_widen_the_interval_of_a_difference():
+    for name, wins in {"a": 16, "b": 16, "c": 10, "d": 10, "e": 4, "f": 16}.items():
+        evaluation(name, wins)
+    assert tables.over_seeds([Path("a"), Path("b")], [Path("c"), Path("d")]) == "+8.0 to +52.0"  # t over 20 games
+    low, high = map(float, tables.over_seeds([Path("a"), Path("b")], [Path("e"), Path("f")]).split(" to "))
+    assert low < 0 and (low + high) / 2 == pytest.approx(30, abs=0.1)
+
+
 @pytest.mark.parametrize("study", [tables, limits])
 def test_runs_with_different_step_limits_are_not_paired(study):
     for name, limit in {"a": 50, "b": 30}.items():
