@@ -200,8 +200,7 @@ class AlfWorld:
             return None
         if self.open:
             action = _open_action(self.advice)
-            is_hopeless = self.failed[action] > 0
-            return action if action in self._candidates() and not is_hopeless else None
+            return action if action in self._candidates() and action not in self.failed else None
         commands = {new_wording(command): command for command in self.engine.admissible}
         by_turning = self.advice.replace("go to", "examine")
         command = commands.get(self.advice) or commands.get(by_turning)

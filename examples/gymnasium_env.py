@@ -31,7 +31,7 @@ class Gymnasium:
             raise ValueError(f"{id} has the actions {space}. It needs discrete ones, with at most one name for each")
         self.numbers = {name: int(space.start) + number for number, name in enumerate(actions)}
         self.goal = goal
-        self.wins_at = self.env.spec.reward_threshold if wins_at is None else wins_at
+        self.wins_at = gymnasium.spec(id).reward_threshold if wins_at is None else wins_at
 
     def tasks(self, split: str) -> list[str]:
         return [str(seed) for seed in SEEDS.get(split, [])]

@@ -54,8 +54,7 @@ def main() -> None:
     adapter = Path(run.args.adapter or run.home / "bc")
     card = adapters.card(adapter)
     env = card.get("env", run.cfg.env)
-    view = {key: value for key, value in card["settings"].items() if key == "alfworld.view"}
-    pack_adapter(adapter, Path(run.args.out or shipped.agent(env, view) or Path(__file__).with_name(env)))
+    pack_adapter(adapter, Path(run.args.out or shipped.agent(env, card["settings"]) or Path(__file__).with_name(env)))
 
 
 if __name__ == "__main__":

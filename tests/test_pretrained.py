@@ -19,6 +19,7 @@ from pretrained import pack
 from worlds import games
 
 PICTURES = ROOT / "pretrained" / "alfworld-pictures"
+WIDE = ROOT / "pretrained" / "alfworld-wide"
 SKETCH = ROOT / "pretrained" / "alfworld"
 R2R = ROOT / "pretrained" / "r2r"
 TWO_UPDATES = ["bc.epochs=1", "bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
@@ -37,15 +38,23 @@ def test_an_evaluation_that_was_begun_with_the_sketch_agent_goes_on_with_it():
     assert adapter == SKETCH
 
 
-@pytest.mark.parametrize(("folder", "settings"), [(PICTURES, []), (R2R, ["env=r2r", "r2r.views=captions"])])
+@pytest.mark.parametrize(("folder", "settings"), [(WIDE, []), (R2R, ["env=r2r", "r2r.views=captions"])])
 def test_a_shipped_agent_has_the_default_policy_and_keeps_its_own_dialogue(folder, settings):
     card = adapters.card(folder)["settings"]
     defaults = config.load(*settings)
     assert set(config.differences(card, defaults)) == set(config.differences(card, defaults.shaping(*config.SCENES)))
     layers = config.Layers(settings)
     assert card.items() <= layers.resolve(layers.adoptable(card)).items()
-    assert not card["dqa.check"] and not card["describe.stop_loops"] and not card["dqa.doubt"]
+    assert card["dqa.check"] == card["describe.stop_loops"] == bool(card["dqa.doubt"]) == (folder == WIDE)
     assert sum(file.stat().st_size for file in folder.iterdir()) < 8e6
+
+
+def test_each_list_of_candidates_gets_the_agent_that_was_trained_on_it():
+    assert shipped.agent("alfworld", {"alfworld.candidates": "wide"}) == WIDE
+    assert shipped.agent("alfworld", {"alfworld.candidates": "open"}) == PICTURES
+    layers = config.Layers()
+    cfg = layers.resolve(layers.adoptable(adapters.card(PICTURES)["settings"]))
+    assert (cfg.alfworld.candidates, cfg.alfworld.train_human, cfg.policy.here, cfg.policy.retry) == ("open", 0, "", "")
 
 
 def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):

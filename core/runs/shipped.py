@@ -13,19 +13,24 @@ from core.runs.console import say
 from core.runs.run import Run, Stage, stages
 
 SHAPED_BY = (*GAMES, *SCENES, "collect")
+TELLING = ("alfworld.view", "alfworld.candidates", "reasoner.name")  # what tells the agents apart, weightiest first
 SCENES_FOLDER = ROOT / "pretrained" / "scenes"
 
 
 def agents(env: str) -> list[Path]:
     """The default comes first."""
-    folders = [ROOT / "pretrained" / name for name in (f"{env}-wide", f"{env}-pictures", env)]
+    folders = [ROOT / "pretrained" / name for name in (f"{env}-pictures", f"{env}-wide", env)]
     return [folder for folder in folders if folder.is_dir()]
 
 
 def agent(env: str, wanted: Settings) -> Path | None:
     """The one that was trained as `wanted`, or else the default."""
-    telling = {key: wanted[key] for key in ("alfworld.view", "alfworld.candidates", "reasoner.name") if key in wanted}
-    return min(agents(env), key=lambda each: len(differences(adapters.card(each)["settings"], telling)), default=None)
+
+    def mismatches(folder: Path) -> list[bool]:
+        settings = adapters.card(folder)["settings"]
+        return [key in wanted and settings.get(key) != wanted[key] for key in TELLING]
+
+    return min(agents(env), key=mismatches, default=None)
 
 
 def scenes(cfg: Config) -> Path | None:

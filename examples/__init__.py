@@ -1,0 +1,1 @@
+"""Environments of your own, to copy."""
