@@ -8,7 +8,8 @@ import gzip
 import shutil
 from pathlib import Path
 
-from alfworld_env import AlfWorld
+import alfworld
+
 from core.errors import UserError
 from core.runs import adapters, cli, records, shipped
 from core.runs.console import say
@@ -33,7 +34,7 @@ def pack_scenes(source: Path, target: Path) -> None:
     if collected["env"] != "alfworld":
         raise UserError("only ALFWorld's steps are ours to pass on. Pack the adapter alone, with --adapter.")
     steps = list(records.read(source))
-    data = AlfWorld().data
+    data = Path(alfworld.ALFWORLD_DATA).expanduser()
     templates = {task: games.template_goal(data, task) for task in {step["episode"] for step in steps}}
     for step in steps:
         step["goal"] = templates[step["episode"]]

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import dqa
-from agent import Agent
-from alfworld_env import AlfWorld
 from core.runs import play, stats
 from core.runs.cli import OPTIONS
+from core.runs.config import Config
+from make_env import make_env
 from studies import common
 from worlds import games, pictures
 from worlds.naming import affirms, names
@@ -52,8 +52,10 @@ def trial(agent: Any, goal: str, wanted: str, others: list[str], rng: random.Ran
 
 def main(argv: Sequence[str] | None = None) -> None:
     run = common.start(__doc__, argv, adapter=OPTIONS["--adapter"], limit=OPTIONS["--limit"] | {"default": 40})
+    from agent import Agent  # torch loads only after --help has had its turn
+
     agent = Agent.pretrained(run.args.adapter, run.args.settings)
-    env = AlfWorld(games="official", goals="human")
+    env = make_env(Config(run.cfg | {"alfworld.games": "official", "alfworld.goals": "human"}))
     rng = random.Random(run.cfg.data_seed)
 
     trials = []
