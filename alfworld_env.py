@@ -144,7 +144,6 @@ class AlfWorld:
         self.task = games.parse(task)
         self.goal = self.persons_goal(task) or self.engine.goal
         self.listing = "admissible" if _is_drawn(task, "admissible", self.train_admissible) else self.candidates
-        self.open = self.listing != "admissible"
         self.takeable, self.lamps = self._on_offer(task)
         self.needs = _needs(self.task)
         self.receptacles = [name for name, *_ in self.engine.facts("receptacleatlocation")]
@@ -166,7 +165,7 @@ class AlfWorld:
         return self._observe(worked=True)
 
     def step(self, action: str) -> dict[str, Any]:
-        command = self._command(action) if self.open else action
+        command = action if self.listing == "admissible" else self._command(action)
         verb = command.partition(" ")[0]
         names = _names_in(command)
         faced_before = self.facing
@@ -198,7 +197,7 @@ class AlfWorld:
         """The expert's next action, as one of the candidates; None if it has none to offer."""
         if self.advice is None:
             return None
-        if self.open:
+        if self.listing != "admissible":
             action = _open_action(self.advice)
             return action if action in self._candidates() and action not in self.failed else None
         commands = {new_wording(command): command for command in self.engine.admissible}
@@ -228,7 +227,7 @@ class AlfWorld:
 
     def _candidates(self) -> list[str]:
         """Our lists read only the task, the room's receptacles and how the agent's own actions went."""
-        if not self.open:
+        if self.listing == "admissible":
             return list(self.engine.admissible)
         actions = [f"go to {name}" for name in self.receptacles if name != self.facing]
         if type_of(self.facing) in OPENABLE:

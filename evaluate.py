@@ -64,8 +64,8 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
 
             for episode in games.step(actions):
                 steps = [records.relative(step, run.folder) for step in episode.steps]
-                for step in steps if agent and hasattr(env, "disagreements") else []:
-                    step["disagreements"] = env.disagreements(step)
+                if agent and hasattr(env, "disagreements"):
+                    steps = [step | {"disagreements": env.disagreements(step)} for step in steps]
                 shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": steps})
                 bar.update(WORLD)
                 if episode.error:
