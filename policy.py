@@ -357,8 +357,8 @@ class Prompt:
     def worded(self, choice: "Choice") -> list[str]:
         """The candidates as they are scored.
 
-        A small model learns to shun one word far sooner than to read a list. And it copies the goal's "shelf" into
-        "put mug at shelf" far sooner than it learns to compare the goal with where it is.
+        A small model learns to shun one word far sooner than to read a list. And it can copy the goal's "shelf" into
+        "put mug at shelf", where it would otherwise have to compare the goal with where it is.
         """
         texts = []
         for action in choice.candidates:
