@@ -1,0 +1,479 @@
+# Questions that people wrote for household robots, by their row in data/dataset.csv of lwachowiak/xai-questions-dataset
+# (Wachowiak, Coles, Canal and Celiktutan, 2025). The `nouns` of a game replace theirs. Nouns and answers are model-labelled.
+# An `answer` is null if a run cannot give one, yes or no, or terms that the sentence must have; "a|b" is either.
+
+games:   # of `held_back`, as an agent played them from pixels
+  - task: train/pick_two_obj_and_place-Newspaper-None-CoffeeTable-212/trial_T20190907_211610_883853
+    actions: go to tvstand 1, go to tvstand 2, go to coffeetable 1, go to sidetable 1, take newspaper, go to sofa 1, take newspaper, go to coffeetable 1, put newspaper, go to sofa 1, take newspaper, go to coffeetable 1, take newspaper, put newspaper, go to sofa 1, take newspaper, go to armchair 1, go to armchair 2, take newspaper, go to coffeetable 1, put newspaper
+  - task: train/pick_two_obj_and_place-DishSponge-None-Toilet-403/trial_T20190908_024658_735745
+    actions: go to toilet 1, go to countertop 1, take dishsponge, go to toilet 1, put dishsponge, go to countertop 1, go to bathtubbasin 1, take dishsponge, go to handtowelholder 1, go to sinkbasin 1, go to sinkbasin 2, go to garbagecan 1, go to shelf 1, go to cabinet 1, open cabinet 1, go to cabinet 2, open cabinet 2, take dishsponge, go to toilet 1, put dishsponge
+  - task: train/pick_and_place_simple-Book-None-Cabinet-310/trial_T20190908_154212_187931
+    actions: go to desk 1, take book, go to cabinet 1, open cabinet 1, put book
+  - task: train/look_at_obj_in_light-Box-None-DeskLamp-225/trial_T20190908_140203_064540
+    actions: go to tvstand 1, take box, go to coffeetable 1, go to sidetable 1, use desklamp
+  - task: train/pick_clean_then_place_in_recep-Potato-None-Microwave-6/trial_T20190907_182233_662337
+    actions: go to countertop 1, take potato, go to sinkbasin 1, clean potato, go to microwave 1, open microwave 1, put potato
+  - task: train/pick_heat_then_place_in_recep-Apple-None-SideTable-3/trial_T20190907_164050_859748
+    actions: go to countertop 1, take apple, go to microwave 1, heat apple, go to sidetable 1, put apple
+  - task: train/pick_cool_then_place_in_recep-Apple-None-GarbageCan-2/trial_T20190906_195910_686523
+    actions: go to countertop 1, go to countertop 2, go to fridge 1, open fridge 1, go to sinkbasin 1, take apple, go to fridge 1, cool apple, go to garbagecan 1, put apple
+  - task: train/pick_two_obj_and_place-Newspaper-None-CoffeeTable-212/trial_T20190907_211537_017302
+    actions: go to tvstand 1, go to tvstand 2, go to coffeetable 1, go to sidetable 1, take newspaper, go to sofa 1, take newspaper, go to coffeetable 1, put newspaper, go to sofa 1, take newspaper, go to coffeetable 1, put newspaper
+  - task: train/pick_clean_then_place_in_recep-Kettle-None-StoveBurner-1/trial_T20190908_172317_474122
+    actions: go to countertop 1, go to countertop 2, take kettle, go to countertop 3, go to fridge 1, open fridge 1, go to sinkbasin 1, go to garbagecan 1, go to stoveburner 1, go to stoveburner 2, go to stoveburner 3, go to stoveburner 4, go to microwave 1, open microwave 1, go to coffeemachine 1, go to cabinet 1, open cabinet 1, go to cabinet 2, open cabinet 2, go to cabinet 3, open cabinet 3, go to cabinet 4, go to cabinet 5, open cabinet 5, go to cabinet 6, open cabinet 6, go to cabinet 7, open cabinet 7, go to cabinet 8, open cabinet 8, go to cabinet 9, open cabinet 9, go to shelf 1, go to shelf 2, go to shelf 3, go to drawer 1, open drawer 1, go to drawer 2, open drawer 2, go to drawer 3, open drawer 3, go to drawer 4, open drawer 4, go to drawer 5, open drawer 5, go to drawer 6, open drawer 6, go to drawer 7, open drawer 7, go to drawer 8
+  - task: train/pick_two_obj_and_place-Cup-None-Shelf-1/trial_T20190908_015241_045631
+    actions: go to countertop 1, go to countertop 2, take cup, go to shelf 1, put cup, go to countertop 2, go to countertop 3, take cup, go to shelf 1, go to shelf 2, go to shelf 3, go to fridge 1, open fridge 1, go to sinkbasin 1, go to garbagecan 1, go to stoveburner 1, go to stoveburner 2, go to stoveburner 3, go to stoveburner 4, go to microwave 1, open microwave 1, go to coffeemachine 1, take cup, go to shelf 1, go to cabinet 1, open cabinet 1, go to cabinet 2, open cabinet 2, go to cabinet 3, open cabinet 3, go to cabinet 4, go to cabinet 5, open cabinet 5, go to cabinet 6, open cabinet 6, go to cabinet 7, open cabinet 7, go to cabinet 8, open cabinet 8, take cup, go to shelf 1, go to cabinet 9, open cabinet 9, go to drawer 1, open drawer 1, go to drawer 2, open drawer 2, go to drawer 3, open drawer 3, go to drawer 4
+
+test:   # drawn at random, and labelled before the coder was taught, out of its teacher's sight. Tune nothing on these
+  - {row: 2, game: 4, nouns: {}, answer: null}
+  - {row: 26, game: 5, nouns: {salad: apple}, answer: null}
+  - {row: 64, game: 4, nouns: {salad: potato}, answer: null}
+  - {row: 75, game: 6, nouns: {salad: lettuce}, answer: null}
+  - {row: 79, game: 5, nouns: {}, answer: [put a hot apple in sidetable], never: [fridge 1, garbagecan 1]}
+  - {row: 120, game: 0, nouns: {}, answer: null}
+  - {row: 122, game: 2, nouns: {product: book}, answer: 'no'}
+  - {row: 138, game: 6, nouns: {fruit: apple, bag: garbage can}, answer: null}
+  - {row: 146, game: 3, nouns: {}, answer: null}
+  - {row: 164, game: 1, nouns: {bag: toilet}, answer: [dishsponge 1, dishsponge 2], never: [candle 2, soapbottle 2, cloth 1, candle 1]}
+  - {row: 179, game: 7, nouns: {}, answer: null}
+  - {row: 182, game: 6, nouns: {pantry: garbage can}, answer: null}
+  - {row: 187, game: 1, nouns: {}, answer: null}
+  - {row: 193, game: 9, nouns: {products: cups, fridge: shelf}, answer: null}
+  - {row: 203, game: 3, nouns: {}, answer: null}
+  - {row: 207, game: 8, nouns: {foods: eggs}, answer: null}
+  - {row: 225, game: 0, nouns: {dog: statue}, answer: null}
+  - {row: 256, game: 6, nouns: {sponge: apple, sink: garbage can}, answer: [step 9, '%'], never: [step 5, step 7]}
+  - {row: 267, game: 7, nouns: {dishes: newspapers}, answer: null}
+  - {row: 282, game: 1, nouns: {surface: countertop}, answer: null}
+  - {row: 284, game: 5, nouns: {}, answer: 'yes'}
+  - {row: 287, game: 8, nouns: {dishwasher: microwave}, answer: null}
+  - {row: 296, game: 3, nouns: {countertop: coffee table}, answer: null}
+  - {row: 301, game: 9, nouns: {dishes: cups}, answer: null}
+  - {row: 367, game: 4, nouns: {}, answer: null}
+  - {row: 372, game: 0, nouns: {bed sheets: pillows, bed: sofa}, answer: null}
+  - {row: 376, game: 1, nouns: {clothing: dish sponges, laundry basket: toilet}, answer: null}
+  - {row: 383, game: 2, nouns: {pillows: books}, answer: null}
+  - {row: 410, game: 2, nouns: {}, answer: null}
+  - {row: 411, game: 1, nouns: {laundry: cloth}, answer: null}
+  - {row: 435, game: 2, nouns: {drower: cabinet}, answer: null}
+  - {row: 438, game: 7, nouns: {toys: newspapers}, answer: null}
+  - {row: 443, game: 0, nouns: {}, answer: null}
+  - {row: 472, game: 7, nouns: {items: newspapers}, answer: null}
+  - {row: 479, game: 3, nouns: {}, answer: null}
+  - {row: 485, game: 1, nouns: {BROOMS: DISH SPONGES}, answer: null}
+  - {row: 489, game: 2, nouns: {toys: books, shelves: cabinets}, answer: [step 4, '%'], never: [step 1, step 0]}
+  - {row: 499, game: 3, nouns: {}, answer: null}
+  - {row: 513, game: 4, nouns: {clothes: potatoes}, answer: null}
+  - {row: 514, game: 1, nouns: {lights: candles, darks: cloths}, answer: null}
+  - {row: 539, game: 4, nouns: {}, answer: null}
+  - {row: 540, game: 4, nouns: {}, answer: null}
+  - {row: 547, game: 4, nouns: {WASHINE MACHINE: MICROWAVE}, answer: null}
+  - {row: 558, game: 0, nouns: {}, answer: 'yes'}
+  - {row: 565, game: 1, nouns: {machine: sink, clothes: cloths}, answer: null}
+  - {row: 566, game: 8, nouns: {coins: credit cards, tissue: paper towel, drum: microwave}, answer: null}
+  - {row: 579, game: 5, nouns: {}, answer: null}
+  - {row: 581, game: 1, nouns: {CLOTHES: CLOTHS}, answer: null}
+  - {row: 593, game: 1, nouns: {clothing: cloth}, answer: null}
+  - {row: 606, game: 1, nouns: {clothes: hand towels}, answer: null}
+  - {row: 609, game: 1, nouns: {washing: hand towel}, answer: null}
+  - {row: 614, game: 7, nouns: {clothes: newspapers}, answer: null}
+  - {row: 626, game: 9, nouns: {clothing: bread}, answer: null}
+  - {row: 635, game: 0, nouns: {}, answer: null}
+  - {row: 640, game: 2, nouns: {clothing pockets: boxes}, answer: null}
+  - {row: 641, game: 7, nouns: {clothes: newspapers}, answer: null}
+  - {row: 680, game: 0, nouns: {t-shirt: newspaper}, answer: null}
+  - {row: 686, game: 7, nouns: {clothes: newspapers}, answer: null}
+  - {row: 734, game: 0, nouns: {t-shirt: pillow}, answer: null}
+  - {row: 744, game: 3, nouns: {}, answer: null}
+  - {row: 758, game: 9, nouns: {shirt: mug}, answer: null}
+  - {row: 775, game: 5, nouns: {dishwashing tablet: potato, detergent: egg, dishwasher: microwave}, answer: 'no'}
+  - {row: 811, game: 4, nouns: {dishes: potatoes, dishwasher: microwave}, answer: 'yes'}
+  - {row: 820, game: 5, nouns: {dishwasher: microwave}, answer: null}
+  - {row: 849, game: 8, nouns: {cat: houseplant}, answer: null}
+  - {row: 866, game: 9, nouns: {cat: houseplant}, answer: null}
+  - {row: 870, game: 5, nouns: {cat: houseplant, food: bread}, answer: 'no'}
+  - {row: 875, game: 0, nouns: {cat's bowl: newspaper}, answer: 'yes'}
+  - {row: 886, game: 8, nouns: {cat: houseplant}, answer: null}
+  - {row: 926, game: 6, nouns: {batter: lettuce, waffles: plates}, answer: null}
+  - {row: 932, game: 5, nouns: {}, answer: null}
+  - {row: 935, game: 5, nouns: {waffles: apples}, answer: null}
+  - {row: 953, game: 6, nouns: {waffle: apple}, answer: null}
+  - {row: 961, game: 8, nouns: {waffle: bread}, answer: null}
+  - {row: 968, game: 9, nouns: {waffle: bread}, answer: null}
+  - {row: 970, game: 4, nouns: {waffle: potato}, answer: null}
+  - {row: 993, game: 6, nouns: {batter: bread}, answer: null}
+  - {row: 1000, game: 2, nouns: {}, answer: null}
+  - {row: 1004, game: 7, nouns: {finished waffles: newspapers}, answer: [coffeetable 1], never: [sidetable 1, tvstand 1, tvstand 2]}
+  - {row: 1028, game: 8, nouns: {tea leaves: lettuce, the tea: the bread}, answer: 'no'}
+  - {row: 1032, game: 6, nouns: {tea: apple}, answer: null}
+  - {row: 1039, game: 8, nouns: {tea: lettuce}, answer: null}
+  - {row: 1058, game: 5, nouns: {tea: apple}, answer: null}
+  - {row: 1077, game: 9, nouns: {tea: bread}, answer: null}
+  - {row: 1084, game: 4, nouns: {tea: potato}, answer: null}
+  - {row: 1092, game: 8, nouns: {shrimp: bread}, answer: 'no'}
+  - {row: 1093, game: 5, nouns: {}, answer: null}
+  - {row: 1101, game: 9, nouns: {eggshell: egg, egg liquid: bowl}, answer: null}
+  - {row: 1104, game: 4, nouns: {shrimp: potatoes}, answer: null}
+  - {row: 1114, game: 6, nouns: {egg: apple}, answer: null}
+  - {row: 1133, game: 3, nouns: {}, answer: null}
+  - {row: 1146, game: 5, nouns: {food: apple}, answer: null}
+  - {row: 1157, game: 5, nouns: {}, answer: null}
+  - {row: 1162, game: 8, nouns: {}, answer: null}
+  - {row: 1166, game: 8, nouns: {hob: stove burner}, answer: null}
+  - {row: 1170, game: 9, nouns: {}, answer: null}
+  - {row: 1183, game: 4, nouns: {chicken: potato}, answer: null}
+  - {row: 1192, game: 5, nouns: {chicken: apple}, answer: null}
+  - {row: 1195, game: 9, nouns: {chicken: egg}, answer: null}
+  - {row: 1217, game: 1, nouns: {}, answer: null}
+  - {row: 1219, game: 5, nouns: {chicken: apple}, answer: null}
+  - {row: 1220, game: 6, nouns: {recipe: apple}, answer: [sinkbasin 1], never: [countertop 1, countertop 2, fridge 1, garbagecan 1]}
+  - {row: 1240, game: 6, nouns: {}, answer: null}
+  - {row: 1260, game: 6, nouns: {side dish: plate, chicken: tomato}, answer: 'no'}
+  - {row: 1295, game: 4, nouns: {dishes: potatoes}, answer: null}
+  - {row: 1332, game: 3, nouns: {}, answer: [5 steps], never: [4 steps, 6 steps]}
+  - {row: 1358, game: 2, nouns: {}, answer: null}
+  - {row: 1377, game: 3, nouns: {plate: statue}, answer: null}
+  - {row: 1384, game: 7, nouns: {mail: newspaper}, answer: null}
+  - {row: 1385, game: 9, nouns: {plate: cup}, answer: null}
+  - {row: 1413, game: 0, nouns: {mail: newspaper}, answer: null}
+  - {row: 1420, game: 2, nouns: {trash: box}, answer: null}
+  - {row: 1424, game: 3, nouns: {}, answer: null}
+  - {row: 1426, game: 9, nouns: {}, answer: 'yes'}
+  - {row: 1435, game: 7, nouns: {mail: newspaper}, answer: null}
+  - {row: 1448, game: 3, nouns: {}, answer: 'no'}
+  - {row: 1472, game: 2, nouns: {}, answer: null}
+  - {row: 1537, game: 0, nouns: {}, answer: null}
+  - {row: 1542, game: 4, nouns: {windows: potato}, answer: 'yes'}
+  - {row: 1543, game: 9, nouns: {glass cleaner: dish sponge, shelves: potatoes}, answer: 'no'}
+  - {row: 1587, game: 6, nouns: {milk: apple}, answer: null}
+  - {row: 1589, game: 6, nouns: {MILK: APPLE}, answer: null}
+  - {row: 1613, game: 2, nouns: {}, answer: null}
+  - {row: 1615, game: 8, nouns: {GROCERY ITEMS: EGGS}, answer: null}
+  - {row: 1617, game: 8, nouns: {fridge: microwave}, answer: null}
+  - {row: 1621, game: 4, nouns: {refrigerator: potato}, answer: null}
+  - {row: 1626, game: 9, nouns: {food: bread}, answer: null}
+  - {row: 1631, game: 8, nouns: {product: egg}, answer: null}
+  - {row: 1641, game: 9, nouns: {plants: houseplants}, answer: null}
+  - {row: 1660, game: 1, nouns: {hose: toilet paper}, answer: 'no'}
+  - {row: 1665, game: 2, nouns: {weeds: books}, answer: null}
+  - {row: 1667, game: 7, nouns: {}, answer: 'yes'}
+  - {row: 1671, game: 8, nouns: {plants: houseplants, weed: lettuce}, answer: null}
+  - {row: 1691, game: 5, nouns: {plants: houseplants}, answer: null}
+  - {row: 1693, game: 9, nouns: {plants: houseplants}, answer: null}
+  - {row: 1703, game: 3, nouns: {}, answer: [examine the box with the desklamp], never: [statue, creditcard, watch]}
+  - {row: 1704, game: 6, nouns: {garden: kitchen}, answer: null}
+  - {row: 1723, game: 3, nouns: {shopping bags: credit cards}, answer: null}
+  - {row: 1757, game: 1, nouns: {sheets: hand towels}, answer: 'no'}
+  - {row: 1769, game: 2, nouns: {shopping bags: boxes}, answer: null}
+  - {row: 1774, game: 6, nouns: {food: bread}, answer: 'no'}
+  - {row: 1806, game: 8, nouns: {food: bread, pantry: fridge}, answer: null}
+  - {row: 1808, game: 0, nouns: {}, answer: null}
+  - {row: 1809, game: 7, nouns: {}, answer: null}
+  - {row: 1825, game: 9, nouns: {fridge: shelf}, answer: null}
+  - {row: 1832, game: 8, nouns: {groceries: apples}, answer: null}
+  - {row: 1849, game: 0, nouns: {toys: newspapers}, answer: null}
+  - {row: 1861, game: 3, nouns: {kids room: coffee table}, answer: null}
+  - {row: 1864, game: 2, nouns: {}, answer: 'no'}
+  - {row: 1891, game: 7, nouns: {}, answer: null}
+
+practice:
+  - {row: 4, game: 5, nouns: {table: countertop}, answer: null}
+  - {row: 6, game: 5, nouns: {salad: pan}, answer: null}
+  - {row: 12, game: 3, nouns: {}, answer: null}
+  - {row: 18, game: 9, nouns: {nut-mix: cup}, answer: [step 4, '%']}
+  - {row: 20, game: 0, nouns: {}, answer: null}
+  - {row: 25, game: 3, nouns: {}, answer: null}
+  - {row: 30, game: 4, nouns: {salad: microwave}, answer: null}
+  - {row: 36, game: 6, nouns: {salad: lettuce}, answer: null}
+  - {row: 38, game: 1, nouns: {salad dressing: towel, salad: hand towel holder}, answer: [handtowel 1], never: [cloth 1, papertowelroll 1]}
+  - {row: 45, game: 5, nouns: {tomatoes: eggs}, answer: null}
+  - {row: 47, game: 0, nouns: {}, answer: null}
+  - {row: 51, game: 3, nouns: {}, answer: null}
+  - {row: 53, game: 5, nouns: {entrees: potatoes, dishes: eggs}, answer: null}
+  - {row: 59, game: 6, nouns: {salad: bowl}, answer: null}
+  - {row: 60, game: 7, nouns: {}, answer: null}
+  - {row: 62, game: 4, nouns: {meals: potatoes}, answer: null}
+  - {row: 66, game: 0, nouns: {}, answer: 'yes'}
+  - {row: 70, game: 8, nouns: {salads: apples}, answer: null}
+  - {row: 74, game: 5, nouns: {food: apple}, answer: null}
+  - {row: 78, game: 0, nouns: {}, answer: null}
+  - {row: 82, game: 3, nouns: {}, answer: null}
+  - {row: 85, game: 9, nouns: {salad dressing: salt shaker}, answer: null}
+  - {row: 91, game: 2, nouns: {lunchbox: cabinet}, answer: null}
+  - {row: 98, game: 2, nouns: {lunch box: cabinet}, answer: null}
+  - {row: 111, game: 2, nouns: {lunchbox: cabinet}, answer: [book 2], never: [cd 1, book 3, laptop 1]}
+  - {row: 118, game: 3, nouns: {lunchbox: box}, answer: null}
+  - {row: 129, game: 4, nouns: {orange: potato}, answer: [step 6, '%']}
+  - {row: 140, game: 6, nouns: {fruit: apple}, answer: null}
+  - {row: 144, game: 8, nouns: {food: bread}, answer: null}
+  - {row: 152, game: 7, nouns: {}, answer: null}
+  - {row: 156, game: 7, nouns: {lunch: newspapers}, answer: null}
+  - {row: 158, game: 5, nouns: {lunch: apple}, answer: null}
+  - {row: 173, game: 0, nouns: {}, answer: null}
+  - {row: 199, game: 2, nouns: {}, answer: null}
+  - {row: 201, game: 9, nouns: {food: cups}, answer: null}
+  - {row: 209, game: 3, nouns: {}, answer: null}
+  - {row: 220, game: 7, nouns: {fridge: coffee table}, answer: [newspaper 1, newspaper 2], never: [keychain 2, pen 1, statue 1, pillow 1]}
+  - {row: 229, game: 8, nouns: {pantry: cabinet}, answer: null}
+  - {row: 233, game: 7, nouns: {}, answer: null}
+  - {row: 238, game: 0, nouns: {}, answer: null}
+  - {row: 240, game: 2, nouns: {}, answer: null}
+  - {row: 246, game: 3, nouns: {}, answer: null}
+  - {row: 248, game: 6, nouns: {food: lettuce, freezer: fridge}, answer: null}
+  - {row: 258, game: 1, nouns: {cupboard: cabinet}, answer: null}
+  - {row: 260, game: 7, nouns: {}, answer: null}
+  - {row: 262, game: 0, nouns: {}, answer: null}
+  - {row: 270, game: 1, nouns: {sink: toilet}, answer: null}
+  - {row: 277, game: 8, nouns: {Beans: plates, cupboard: cabinet}, answer: null}
+  - {row: 286, game: 2, nouns: {}, answer: null}
+  - {row: 299, game: 6, nouns: {fork: spoon, plate: bowl}, answer: null}
+  - {row: 307, game: 9, nouns: {}, answer: 'no'}
+  - {row: 308, game: 3, nouns: {}, answer: null}
+  - {row: 314, game: 7, nouns: {}, answer: null}
+  - {row: 316, game: 0, nouns: {}, answer: null}
+  - {row: 318, game: 2, nouns: {}, answer: null}
+  - {row: 336, game: 3, nouns: {clothes: box}, answer: [step 1, '%']}
+  - {row: 360, game: 5, nouns: {tissue: apple, rubbish bin: countertop, floor: side table}, answer: [step 1|step 5, '%']}
+  - {row: 364, game: 0, nouns: {bed covers: sofa}, answer: null}
+  - {row: 365, game: 1, nouns: {room: bathtub}, answer: null}
+  - {row: 368, game: 1, nouns: {sheets: hand towels}, answer: null}
+  - {row: 378, game: 2, nouns: {floor: desk}, answer: null}
+  - {row: 389, game: 7, nouns: {bed: sofa}, answer: null}
+  - {row: 390, game: 3, nouns: {}, answer: null}
+  - {row: 392, game: 7, nouns: {}, answer: null}
+  - {row: 393, game: 1, nouns: {room: sink}, answer: null}
+  - {row: 395, game: 0, nouns: {}, answer: null}
+  - {row: 397, game: 2, nouns: {}, answer: null}
+  - {row: 401, game: 1, nouns: {basket: cabinet, laundry: hand towels}, answer: null}
+  - {row: 413, game: 3, nouns: {}, answer: null}
+  - {row: 424, game: 8, nouns: {drawer: cabinet}, answer: null}
+  - {row: 431, game: 7, nouns: {}, answer: null}
+  - {row: 436, game: 9, nouns: {shelves: cabinets}, answer: null}
+  - {row: 439, game: 0, nouns: {}, answer: null}
+  - {row: 442, game: 7, nouns: {room: sofa}, answer: [13 steps], never: [21 steps, 50 steps]}
+  - {row: 453, game: 2, nouns: {}, answer: null}
+  - {row: 465, game: 3, nouns: {toys: statues}, answer: null}
+  - {row: 466, game: 2, nouns: {things: books}, answer: null}
+  - {row: 480, game: 3, nouns: {}, answer: null}
+  - {row: 491, game: 7, nouns: {toys: statues}, answer: null}
+  - {row: 495, game: 0, nouns: {beds: sofas}, answer: 'no'}
+  - {row: 497, game: 4, nouns: {}, answer: null}
+  - {row: 502, game: 7, nouns: {}, answer: null}
+  - {row: 503, game: 6, nouns: {trash: apple}, answer: 'yes'}
+  - {row: 506, game: 1, nouns: {clothes: hand towels}, answer: null}
+  - {row: 510, game: 1, nouns: {clothes: sponges, washing machine: cabinet}, answer: null}
+  - {row: 515, game: 1, nouns: {clothes: hand towels}, answer: null}
+  - {row: 516, game: 9, nouns: {laundry: bowls, washing machine: microwave}, answer: null}
+  - {row: 518, game: 8, nouns: {wet clothes: kettle, tumble dryer: sink}, answer: 'no'}
+  - {row: 521, game: 4, nouns: {WASHING MACHINE: MICROWAVE, CLOTHES: POTATOES}, answer: null}
+  - {row: 525, game: 5, nouns: {washing machine: microwave}, answer: null}
+  - {row: 526, game: 0, nouns: {}, answer: null}
+  - {row: 528, game: 5, nouns: {clothes: apples, dryer: microwave}, answer: null}
+  - {row: 531, game: 4, nouns: {clothes: potatoes, machine: sink}, answer: null}
+  - {row: 532, game: 9, nouns: {clothes: cups}, answer: null}
+  - {row: 537, game: 6, nouns: {laundry machine: fridge, socks: potatoes, bedding sheets: tomatoes}, answer: [potato 1], never: [tomato 1, tomato 2, lettuce 1, bread 1]}
+  - {row: 552, game: 2, nouns: {}, answer: null}
+  - {row: 555, game: 3, nouns: {}, answer: null}
+  - {row: 569, game: 4, nouns: {}, answer: null}
+  - {row: 574, game: 4, nouns: {washing: potato, machine: microwave}, answer: null}
+  - {row: 575, game: 7, nouns: {}, answer: null}
+  - {row: 578, game: 1, nouns: {washing: toilet paper}, answer: null}
+  - {row: 585, game: 0, nouns: {clothing: newspaper}, answer: null}
+  - {row: 602, game: 0, nouns: {}, answer: null}
+  - {row: 612, game: 7, nouns: {clothes: newspapers}, answer: null}
+  - {row: 613, game: 1, nouns: {clothes: hand towels}, answer: null}
+  - {row: 621, game: 0, nouns: {clothing: newspaper}, answer: null}
+  - {row: 630, game: 2, nouns: {}, answer: null}
+  - {row: 643, game: 1, nouns: {piece of clothing: hand towel, shirt: cloth, clothing object: sponge}, answer: null}
+  - {row: 646, game: 7, nouns: {clothes: newspaper}, answer: null}
+  - {row: 651, game: 3, nouns: {}, answer: null}
+  - {row: 663, game: 1, nouns: {tops: hand towels}, answer: null}
+  - {row: 664, game: 0, nouns: {clothing items: newspapers}, answer: null}
+  - {row: 666, game: 7, nouns: {clothes: newspapers}, answer: null}
+  - {row: 671, game: 4, nouns: {}, answer: null}
+  - {row: 674, game: 7, nouns: {}, answer: null}
+  - {row: 678, game: 0, nouns: {}, answer: null}
+  - {row: 687, game: 2, nouns: {TROUSER: BOOK, SHIRTS: PENS}, answer: null}
+  - {row: 691, game: 2, nouns: {}, answer: null}
+  - {row: 696, game: 0, nouns: {shirt: newspaper}, answer: null}
+  - {row: 698, game: 1, nouns: {t-shirt: cloth}, answer: null}
+  - {row: 700, game: 3, nouns: {}, answer: null}
+  - {row: 704, game: 2, nouns: {shirts: books}, answer: null}
+  - {row: 714, game: 3, nouns: {clothes: statues}, answer: null}
+  - {row: 721, game: 3, nouns: {shirt: box}, answer: null}
+  - {row: 723, game: 7, nouns: {shirt: newspaper}, answer: null}
+  - {row: 729, game: 4, nouns: {}, answer: null}
+  - {row: 732, game: 6, nouns: {}, answer: null}
+  - {row: 740, game: 7, nouns: {}, answer: null}
+  - {row: 741, game: 0, nouns: {}, answer: null}
+  - {row: 755, game: 1, nouns: {}, answer: null}
+  - {row: 756, game: 2, nouns: {}, answer: null}
+  - {row: 760, game: 9, nouns: {dishwasher: cabinet}, answer: null}
+  - {row: 772, game: 5, nouns: {dishwasher: microwave}, answer: 'yes'}
+  - {row: 773, game: 9, nouns: {dish: cup}, answer: null}
+  - {row: 776, game: 8, nouns: {dishes: mugs}, answer: null}
+  - {row: 777, game: 4, nouns: {kitchen counter: countertop}, answer: null}
+  - {row: 779, game: 1, nouns: {things: a sponge}, answer: [step 2, '%']}
+  - {row: 801, game: 9, nouns: {dishes: cups}, answer: null}
+  - {row: 807, game: 7, nouns: {dishes: newspapers, dishwasher: coffee table}, answer: [step 8|step 12, '%']}
+  - {row: 809, game: 6, nouns: {forks: spoons}, answer: null}
+  - {row: 834, game: 4, nouns: {dishes: potatoes}, answer: null}
+  - {row: 842, game: 3, nouns: {}, answer: null}
+  - {row: 843, game: 5, nouns: {cat: houseplant}, answer: null}
+  - {row: 847, game: 5, nouns: {food: eggs, cat: houseplant}, answer: null}
+  - {row: 859, game: 1, nouns: {cat food: toilet paper}, answer: null}
+  - {row: 865, game: 5, nouns: {cat: houseplant, food: apple}, answer: null}
+  - {row: 869, game: 8, nouns: {cat: houseplant, food: bread}, answer: null}
+  - {row: 873, game: 1, nouns: {foor: sponge, cat: bathtub}, answer: [toilet 1], never: [bathtubbasin 1, countertop 1, cabinet 2]}
+  - {row: 883, game: 8, nouns: {cat: houseplant}, answer: 'no'}
+  - {row: 888, game: 9, nouns: {food: bread, cat: houseplant}, answer: null}
+  - {row: 889, game: 3, nouns: {cat: statue}, answer: null}
+  - {row: 897, game: 6, nouns: {pet food: lettuce}, answer: null}
+  - {row: 902, game: 0, nouns: {cat: statue}, answer: null}
+  - {row: 903, game: 3, nouns: {cat: watch}, answer: [coffeetable 1], never: [tvstand 1, sidetable 1]}
+  - {row: 910, game: 2, nouns: {cat: laptop}, answer: null}
+  - {row: 913, game: 8, nouns: {food: bread, cat: houseplant}, answer: null}
+  - {row: 921, game: 9, nouns: {cat: houseplant}, answer: null}
+  - {row: 923, game: 5, nouns: {cat: houseplant}, answer: null}
+  - {row: 928, game: 0, nouns: {milk: newspaper, fridge: coffee table}, answer: 'yes'}
+  - {row: 948, game: 6, nouns: {waffle batter: bread, pumpkin spice: tomato, cinnamon: apple}, answer: null}
+  - {row: 951, game: 4, nouns: {waffles: potatoes}, answer: null}
+  - {row: 955, game: 8, nouns: {waffles: eggs}, answer: null}
+  - {row: 972, game: 4, nouns: {}, answer: null}
+  - {row: 975, game: 4, nouns: {waffles: potatoes, waffle: potato}, answer: null}
+  - {row: 982, game: 5, nouns: {waffle machines: microwaves, waffles: apples}, answer: null}
+  - {row: 990, game: 6, nouns: {kitchen implements: knives}, answer: null}
+  - {row: 997, game: 5, nouns: {waffle machine: microwave, waffle: apple}, answer: null}
+  - {row: 1002, game: 6, nouns: {}, answer: null}
+  - {row: 1003, game: 4, nouns: {breakfast: eggs, waffle: potato}, answer: null}
+  - {row: 1016, game: 8, nouns: {kettle: pot, tea: egg}, answer: null}
+  - {row: 1018, game: 7, nouns: {}, answer: null}
+  - {row: 1035, game: 8, nouns: {water: egg}, answer: 'no'}
+  - {row: 1042, game: 8, nouns: {tea: pepper shaker}, answer: null}
+  - {row: 1052, game: 6, nouns: {tea: bowl}, answer: null}
+  - {row: 1053, game: 9, nouns: {tea: shelf}, answer: [cup 2], never: [cup 1, dishsponge 1, saltshaker 1, mug 1]}
+  - {row: 1061, game: 3, nouns: {warm milk: the desk lamp}, answer: 'yes'}
+  - {row: 1065, game: 4, nouns: {tea: potatoes}, answer: null}
+  - {row: 1076, game: 8, nouns: {}, answer: null}
+  - {row: 1078, game: 9, nouns: {kettle: coffee machine}, answer: null}
+  - {row: 1081, game: 5, nouns: {ingredients: eggs, cake: potato}, answer: null}
+  - {row: 1109, game: 3, nouns: {ingriedients: lamp, shrimp stir fry: box}, answer: [desklamp 1], never: [statue 1, watch 1, creditcard 1]}
+  - {row: 1112, game: 8, nouns: {pan: pot}, answer: null}
+  - {row: 1119, game: 5, nouns: {shrimp: apple}, answer: 'no'}
+  - {row: 1130, game: 5, nouns: {shrimp: apple}, answer: null}
+  - {row: 1135, game: 4, nouns: {eggs: potatoes}, answer: null}
+  - {row: 1136, game: 3, nouns: {seasonings: lamps}, answer: 'yes'}
+  - {row: 1141, game: 5, nouns: {shrimp: apple}, answer: null}
+  - {row: 1153, game: 0, nouns: {}, answer: null}
+  - {row: 1158, game: 1, nouns: {}, answer: null}
+  - {row: 1163, game: 2, nouns: {items: pens}, answer: null}
+  - {row: 1168, game: 4, nouns: {egg shells: the potato}, answer: [cleaned, microwave 1], never: [heated, cooled, fridge 1]}
+  - {row: 1172, game: 5, nouns: {eggs: apples}, answer: null}
+  - {row: 1176, game: 6, nouns: {left overs: potatoes}, answer: null}
+  - {row: 1178, game: 5, nouns: {chicken: apple}, answer: null}
+  - {row: 1184, game: 1, nouns: {oil: sponges, pan: toilet}, answer: 'yes'}
+  - {row: 1188, game: 3, nouns: {seasoning: lamp, chicken: box}, answer: [desklamp 1], never: [statue 1, watch 1, creditcard 1]}
+  - {row: 1189, game: 6, nouns: {food: apple}, answer: null}
+  - {row: 1191, game: 5, nouns: {chicken: apple}, answer: null}
+  - {row: 1205, game: 4, nouns: {chicken: potato}, answer: 'no'}
+  - {row: 1206, game: 5, nouns: {chicken: apple}, answer: null}
+  - {row: 1208, game: 2, nouns: {}, answer: null}
+  - {row: 1211, game: 9, nouns: {chicken: eggs}, answer: null}
+  - {row: 1213, game: 4, nouns: {chicken: potato}, answer: null}
+  - {row: 1223, game: 6, nouns: {ingredients: apples}, answer: null}
+  - {row: 1233, game: 4, nouns: {sauce: soap, chicken: potato}, answer: null}
+  - {row: 1234, game: 8, nouns: {kitchen: countertop}, answer: 'no'}
+  - {row: 1241, game: 3, nouns: {}, answer: null}
+  - {row: 1244, game: 4, nouns: {}, answer: null}
+  - {row: 1250, game: 8, nouns: {foods: eggs}, answer: null}
+  - {row: 1265, game: 5, nouns: {cooking appliances: microwave}, answer: null}
+  - {row: 1282, game: 5, nouns: {}, answer: null}
+  - {row: 1296, game: 0, nouns: {items: newspapers, living room: sofa}, answer: [step 6|step 12|step 18, '%']}
+  - {row: 1298, game: 4, nouns: {dish cloths: potato}, answer: 'yes'}
+  - {row: 1301, game: 4, nouns: {dishes: potatoes}, answer: ['1']}
+  - {row: 1303, game: 6, nouns: {}, answer: null}
+  - {row: 1309, game: 9, nouns: {dishwasher: coffee machine}, answer: null}
+  - {row: 1311, game: 7, nouns: {}, answer: null}
+  - {row: 1323, game: 1, nouns: {window cleaning product: spray bottle}, answer: null}
+  - {row: 1326, game: 7, nouns: {curtains: pillows}, answer: 'no'}
+  - {row: 1327, game: 8, nouns: {}, answer: 'yes'}
+  - {row: 1331, game: 8, nouns: {}, answer: null}
+  - {row: 1334, game: 1, nouns: {}, answer: 'yes'}
+  - {row: 1338, game: 9, nouns: {}, answer: null}
+  - {row: 1352, game: 6, nouns: {living room: fridge, kitchen: garbage can}, answer: [step 8, '%']}
+  - {row: 1357, game: 3, nouns: {cleaning equipment: lamp}, answer: [desklamp 1], never: [statue 1, watch 1, creditcard 1]}
+  - {row: 1364, game: 1, nouns: {antiseptic: soap, tiles: bathtub}, answer: 'no'}
+  - {row: 1366, game: 8, nouns: {door: fridge}, answer: null}
+  - {row: 1381, game: 2, nouns: {mail: book}, answer: [cabinet 1], never: [desk 1]}
+  - {row: 1386, game: 9, nouns: {plate: vase}, answer: 'no'}
+  - {row: 1388, game: 9, nouns: {plate: cup}, answer: null}
+  - {row: 1395, game: 2, nouns: {}, answer: null}
+  - {row: 1399, game: 0, nouns: {mail: newspaper}, answer: null}
+  - {row: 1405, game: 7, nouns: {mail: newspaper}, answer: null}
+  - {row: 1410, game: 3, nouns: {place: statue}, answer: null}
+  - {row: 1412, game: 6, nouns: {broken plate: apple}, answer: null}
+  - {row: 1416, game: 2, nouns: {}, answer: 'no'}
+  - {row: 1431, game: 0, nouns: {}, answer: [21 steps], never: [13 steps, 50 steps]}
+  - {row: 1438, game: 0, nouns: {}, answer: null}
+  - {row: 1446, game: 8, nouns: {plate: mug}, answer: null}
+  - {row: 1452, game: 2, nouns: {leftovers: book}, answer: [step 4, '%']}
+  - {row: 1453, game: 6, nouns: {}, answer: null}
+  - {row: 1458, game: 6, nouns: {}, answer: [10 steps], never: [9 steps, 50 steps]}
+  - {row: 1461, game: 2, nouns: {}, answer: [nothing]}
+  - {row: 1464, game: 1, nouns: {}, answer: [20 steps], never: [19 steps, 50 steps]}
+  - {row: 1482, game: 1, nouns: {bathroom floors: hand towels}, answer: null}
+  - {row: 1488, game: 1, nouns: {floors: sinks}, answer: null}
+  - {row: 1490, game: 1, nouns: {}, answer: null}
+  - {row: 1492, game: 2, nouns: {}, answer: null}
+  - {row: 1506, game: 3, nouns: {mop: box}, answer: 'no'}
+  - {row: 1509, game: 6, nouns: {recycling bin: garbage can}, answer: null}
+  - {row: 1545, game: 9, nouns: {milk: a cup, grocery list: shelf}, answer: 'yes'}
+  - {row: 1547, game: 4, nouns: {refrigerator: potato}, answer: [4 steps|1 step|7 steps], never: [50 steps]}
+  - {row: 1552, game: 8, nouns: {milk: bread}, answer: null}
+  - {row: 1556, game: 6, nouns: {milk: apple}, answer: null}
+  - {row: 1559, game: 2, nouns: {groceries: book, refrigerator: cabinet}, answer: 'no'}
+  - {row: 1561, game: 3, nouns: {}, answer: null}
+  - {row: 1575, game: 4, nouns: {groceries: potato}, answer: [microwave 1], never: [countertop 1, fridge 1]}
+  - {row: 1579, game: 6, nouns: {groceries: apples}, answer: 'no'}
+  - {row: 1581, game: 6, nouns: {milk: apple}, answer: 'yes'}
+  - {row: 1582, game: 4, nouns: {}, answer: null}
+  - {row: 1584, game: 9, nouns: {groceries: cups}, answer: null}
+  - {row: 1595, game: 4, nouns: {refrigerator: potato}, answer: [4 steps|1 step|7 steps], never: [50 steps]}
+  - {row: 1598, game: 5, nouns: {}, answer: null}
+  - {row: 1600, game: 9, nouns: {milk: egg}, answer: null}
+  - {row: 1605, game: 6, nouns: {}, answer: null}
+  - {row: 1606, game: 5, nouns: {}, answer: [6 steps], never: [5 steps, 50 steps]}
+  - {row: 1608, game: 7, nouns: {}, answer: null}
+  - {row: 1632, game: 4, nouns: {refrigerator: potato}, answer: null}
+  - {row: 1640, game: 8, nouns: {garden area: book}, answer: [countertop 3], never: [countertop 1, countertop 2, shelf 1]}
+  - {row: 1654, game: 6, nouns: {weeds: fruit}, answer: [apple 3], never: [tomato 2, potato 1, apple 2]}
+  - {row: 1659, game: 7, nouns: {}, answer: [step 0]}
+  - {row: 1677, game: 9, nouns: {plants: houseplants}, answer: null}
+  - {row: 1687, game: 6, nouns: {weeds: apples, trash: garbage can}, answer: [garbagecan 1], never: [fridge 1, countertop 1]}
+  - {row: 1696, game: 8, nouns: {}, answer: null}
+  - {row: 1701, game: 9, nouns: {}, answer: 'yes'}
+  - {row: 1731, game: 9, nouns: {food items: cups, pantry: cabinet}, answer: null}
+  - {row: 1736, game: 8, nouns: {food items: cups, refrigerator: fridge}, answer: null}
+  - {row: 1741, game: 0, nouns: {bed sheets: newspapers}, answer: null}
+  - {row: 1743, game: 7, nouns: {fresh sheets: newspapers, bed: coffee table}, answer: 'yes'}
+  - {row: 1745, game: 8, nouns: {groceries: eggs}, answer: null}
+  - {row: 1752, game: 0, nouns: {dirty clothes: newspapers}, answer: 'yes'}
+  - {row: 1754, game: 9, nouns: {essentials: mugs, food pantry: cabinet}, answer: null}
+  - {row: 1785, game: 9, nouns: {food items: cups}, answer: 'yes'}
+  - {row: 1789, game: 8, nouns: {groceries: cups, pantry: cabinet}, answer: null}
+  - {row: 1802, game: 2, nouns: {shopping bag: box, counter: desk}, answer: null}
+  - {row: 1804, game: 9, nouns: {set of sheets: cup, sheets: mugs, bed: shelf, laundry detergent: soap, washing machine: microwave}, answer: [cup 2], never: [cup 1, mug 1]}
+  - {row: 1829, game: 2, nouns: {groceries: books}, answer: null}
+  - {row: 1831, game: 5, nouns: {grocery: apple}, answer: null}
+  - {row: 1834, game: 7, nouns: {}, answer: [13 steps], never: [12 steps, 21 steps]}
+  - {row: 1838, game: 0, nouns: {toys: newspapers}, answer: [coffeetable 1], never: [sofa 1, armchair 2, sidetable 1]}
+  - {row: 1841, game: 6, nouns: {groceries: fridge}, answer: null}
+  - {row: 1844, game: 9, nouns: {}, answer: [bread 1, lettuce 1|lettuce 2, potato 1], never: [apple 1, egg 1, bread 2, tomato 1]}
+  - {row: 1848, game: 1, nouns: {toys: sponges}, answer: [toilet 1], never: [countertop 1, cabinet 2, bathtubbasin 1]}
+  - {row: 1858, game: 8, nouns: {fridge: microwave}, answer: null}
+  - {row: 1859, game: 7, nouns: {groceries: newspapers}, answer: null}
+  - {row: 1862, game: 1, nouns: {laundry: the hand towels}, answer: 'no'}
+  - {row: 1872, game: 2, nouns: {room: desk}, answer: null}
+  - {row: 1880, game: 5, nouns: {}, answer: 'no'}
+  - {row: 1883, game: 9, nouns: {}, answer: null}
+  - {row: 1886, game: 8, nouns: {}, answer: 'no'}
