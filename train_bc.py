@@ -116,7 +116,7 @@ def course(steps: Iterable[Step], actor: Policy, settings: Settings) -> list[Les
     rng = random.Random(settings.seed)
     data = []
     for example in examples(steps, actor, settings.repeats, settings.last_repeats):
-        data.append(thin(example, actor.prompt.travel, rng) if rng.random() < settings.thinned else example)
+        data.append(thin(example, actor.prompt, rng) if rng.random() < settings.thinned else example)
     return lessons(data, settings.transcripts)
 
 
@@ -134,21 +134,24 @@ def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeat
             times = max(times, last_repeats)
 
         label = step.get("expert", step["action"])
-        if label in step["candidates"]:
-            example = agent.choice(step, past), step["candidates"].index(label)
-            yield from [example] * times
+        choice = agent.choice(step, past)
+        if label in step["candidates"] and label not in choice.retries:  # after a slip, the expert may go round again
+            yield from [(choice, step["candidates"].index(label))] * times
         past = [] if is_last else [*past, step]
 
 
-def thin(example: Example, travel: str, rng: random.Random) -> Example:
+def thin(example: Example, prompt: policy.Prompt, rng: random.Random) -> Example:
     """The same step with fewer candidates, as another program may offer it."""
     choice, taken = example
     right = choice.candidates[taken]
     others = [action for action in choice.candidates if action != right]
-    new_places = [action for action in choice.candidates if action.startswith(travel) and action not in choice.returns]
-    if travel and right in new_places:  # if that place is not on offer, any other beats acting here
+    walks = [action for action in choice.candidates if prompt.travel and action.startswith(prompt.travel)]
+    new_places = [action for action in walks if action not in choice.returns | choice.retries]
+    if prompt.retry and new_places and right not in walks and rng.random() < 0.5:  # as if it had been tried in vain
+        return replace(choice, candidates=(rng.choice(new_places), right), retries=choice.retries | {right}), 0
+    if right in new_places:  # if that place is not on offer, any other beats acting here
         right = rng.choice(new_places)
-        others = [action for action in others if not action.startswith(travel)]
+        others = [action for action in others if action not in walks]
     size = round(len(others) ** rng.random()) if others else 0  # each scale is as likely
     return replace(choice, candidates=(right, *rng.sample(others, size))), 0
 

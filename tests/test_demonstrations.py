@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import call, lines
 
+import policy
 import train_bc
+from benchmarks import toys
 from policy import Choice
 
 CANDIDATES = ("go to shelf 1", "go to shelf 2", "go to sink 1", "open shelf 1", "take egg", "take mug")
@@ -34,7 +36,7 @@ def test_with_no_slips_every_step_is_the_experts_own():
 
 @given(st.integers(0, len(CANDIDATES) - 1), st.integers())
 def test_a_thinned_step_keeps_its_answer_or_else_offers_one_new_place_for_it(taken, seed):
-    choice, right = train_bc.thin((CHOICE, taken), "go to ", random.Random(seed))
+    choice, right = train_bc.thin((CHOICE, taken), policy.Prompt(), random.Random(seed))
     assert 2 <= len(set(choice.candidates)) == len(choice.candidates) and set(choice.candidates) <= set(CANDIDATES)
     if CANDIDATES[taken] in ("go to shelf 2", "go to sink 1"):
         assert [action for action in choice.candidates if action.startswith("go")] == [choice.candidates[right]]
@@ -44,5 +46,19 @@ def test_a_thinned_step_keeps_its_answer_or_else_offers_one_new_place_for_it(tak
 
 
 def test_thinned_steps_come_in_every_size():
-    sizes = {len(train_bc.thin((CHOICE, 5), "go to ", random.Random(seed))[0].candidates) for seed in range(99)}
+    sizes = {len(train_bc.thin((CHOICE, 5), policy.Prompt(), random.Random(seed))[0].candidates) for seed in range(99)}
     assert sizes == {2, 3, 4, 5, 6}
+
+
+def test_a_deed_that_was_tried_in_vain_loses_to_a_new_place():
+    deed = next(i for i, action in enumerate(CANDIDATES) if action.startswith("take"))
+    thinned = [train_bc.thin((CHOICE, deed), policy.Prompt(retry="retry "), random.Random(seed)) for seed in range(40)]
+    answers = {(choice.candidates[right], CANDIDATES[deed] in choice.retries) for choice, right in thinned}
+    assert answers == {(CANDIDATES[deed], False), ("go to shelf 2", True), ("go to sink 1", True)}
+
+
+def test_a_step_round_a_loop_is_never_taught():
+    actor = policy.Policy(*toys.mistral(), policy.Prompt(retry="retry "))
+    step = {"episode": "e", "goal": "rest", "views": [{"scene": "A bed."}], "candidates": ["sit", "lie"]}
+    steps = [step | {"action": action, "worked": False} for action in ("sit", "sit", "lie")]
+    assert [taken for _, taken in train_bc.examples(steps, actor)] == [0, 1]
