@@ -161,6 +161,7 @@ coder:
   key_env: PRISM_API_KEY
 stream:
   tokens: 112
+  sure: 0.7             # a taught coder's program is run only if it gives that program this probability
   ground: true          # take each noun in a program for the type that it means: "refrigerator" for `fridge`
   embedder: sentence-transformers/all-MiniLM-L6-v2   # for that, and to find the examples
   # For a prompted coder
@@ -186,6 +187,6 @@ baselines:
   video_prompt: "These are a robot's views in order, and the last is the present. {question} Answer with {form}."
   tokens: 64
 eqa:
-  wording: question     # question (the templates) | practice or reworded (paraphrases, to tune on) | exam (to test on)
+  wording: question     # question (the templates) | reworded (paraphrases, on which nothing is tuned)
   own_examples: true    # false hides from a prompted coder the example of each question's own type
   sample: 0             # score only a seeded sample of this many questions; 0 is all

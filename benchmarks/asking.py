@@ -21,7 +21,7 @@ QUESTIONS = 21
 
 
 def main() -> None:
-    cfg = Config(cli.parse(__doc__, base="sketch").cfg | {"cache": None, "alfworld.games": "generated"})
+    cfg = Config(cli.parse(__doc__).cfg | {"cache": None, "alfworld.games": "generated"})
     hardware()
     rng = random.Random("asking")
     warm_up, *questions = [draw(rng)[0] for _ in range(1 + QUESTIONS)]

@@ -18,7 +18,7 @@ from make_env import make_env
 
 def main() -> None:
     settings = ["alfworld.games=generated", "alfworld.candidates=admissible", "quest.steps=4000"]
-    cfg = config.load(*settings, "alfworld.max_steps=1000", base="sketch")
+    cfg = config.load(*settings, "alfworld.max_steps=1000", preset="sketch")
     env, seconds = make_env(cfg), {}
     with tempfile.TemporaryDirectory() as frames, sandbox.Sandbox(cfg) as box:
         games = played([env], env.tasks("generated_eval")[3::6], quest.explorer(cfg), Path(frames))

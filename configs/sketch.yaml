@@ -1,4 +1,4 @@
-# --preset sketch: ALFWorld as labelled icons, which a smaller VLM can read. STREAM's scripts start from it.
+# --preset sketch: ALFWorld as labelled icons, which a smaller VLM can read.
 
 alfworld: {view: sketch}
 vlm: {name: HuggingFaceTB/SmolVLM-256M-Instruct}

@@ -36,14 +36,14 @@ class SceneObjectAPI:
         if self.in_hand or self.is_receptacle or not self.box:
             return None
         x, y = (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
-        places = [other for other in _images[self.timestep].objects if other.is_receptacle]
+        places = [other for other in _frames[self.timestep].objects if other.is_receptacle]
         places = [p for p in places if p.box[0] <= x <= p.box[2] and p.box[1] <= y <= p.box[3]]
         return min(places, key=lambda place: _squared_distance(place, self)) if places else None
 
     def get_contents(self) -> "list[SceneObjectAPI]":
         """What was in or on it."""
         _used.append(self.timestep)
-        pairs = [(other, other.get_receptacle()) for other in _images[self.timestep].objects]
+        pairs = [(other, other.get_receptacle()) for other in _frames[self.timestep].objects]
         return [other for other, place in pairs if place and place.id == self.id]
 
     def verify_property(self, adjective: str) -> bool:
@@ -92,12 +92,18 @@ class ActionAPI:
     obj: SceneObjectAPI
 
     def __init__(self, record: Any) -> None:
-        self.timestep, self.action_type = record[0], record[1]
-        self.obj = SceneObjectAPI(record[2], self.timestep)
+        self.timestep, self.action_type, thing, self.worked = record
+        self.obj = SceneObjectAPI(thing, self.timestep)
         self.position = self.obj.position  # not described, but a common guess
 
     def get_position(self) -> list[float]:  # likewise
         return self.position
+
+    def get_receptacle(self) -> SceneObjectAPI | None:  # what is in the hand has no box, so the nearest in view
+        if self.obj.box or self.obj.is_receptacle:
+            return self.obj.get_receptacle()
+        places = [other for other in _frames[self.timestep].objects if other.is_receptacle]
+        return min(places, key=lambda place: _squared_distance(place, self.obj)) if places else None
 
 
 def get_all_objects_images(obj_type: str) -> list[RGBDImageAPI]:
@@ -147,19 +153,22 @@ def _squared_distance(a: SceneObjectAPI, b: SceneObjectAPI) -> float:
 def _grounded(value: Any) -> Any:
     """A program's result as plain data, in which each object has its id, position and step."""
     if isinstance(value, list) and len(value) == 3 and isinstance(value[0], (int, float)):  # whose position is it?
-        known = [obj for image in _images for obj in image.objects] + [action.obj for action in _actions]
+        known = [obj for image in _frames for obj in image.objects] + [action.obj for action in _actions]
         value = next([obj for obj in known if obj.position is value], value)
     if isinstance(value, (list, tuple, set)):
         return [_grounded(each) for each in value]
     if isinstance(value, ActionAPI):
-        return {"action": value.action_type} | _grounded(value.obj)
+        place = value.get_receptacle()
+        deed = {"action": value.action_type, "worked": value.worked, "at": place.id if place else None}
+        return _grounded(value.obj) | deed
     if isinstance(value, RGBDImageAPI):
         _used.append(value.timestep)
         return f"the image of step {value.timestep}"
     if isinstance(value, SceneObjectAPI):
         _used.append(value.timestep)
         place = value.get_receptacle()
-        return {"id": value.id, "position": value.position, "t": value.timestep, "at": place.id if place else None}
+        where = "my hand" if value.in_hand else place.id if place else None
+        return {"id": value.id, "position": value.position, "t": value.timestep, "at": where}
     return value
 
 
@@ -168,5 +177,6 @@ def next(items: Any, *default: Any) -> Any:  # here a generator expression is a 
 
 
 _used: list[int] = []  # the steps that the answer rests on
-_images = [RGBDImageAPI(record, t) for t, record in enumerate(_memory["images"])]
+_frames = [RGBDImageAPI(record, t) for t, record in enumerate(_memory["images"])]
+_images: Any = None if _memory["lacks"] else _frames  # with any missing, a program that goes through them must fail
 _actions = [ActionAPI(record) for record in _memory["actions"]]

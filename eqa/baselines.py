@@ -34,7 +34,7 @@ def evenly(items: list[int], count: int) -> list[int]:
 
 def subsampled(known: dict[str, Any], limit: int) -> list[int]:
     """The paper's rule: the frames of all actions but walking, and each object at least once. Then thinned to fit."""
-    kept = {t for t, verb, _ in known["actions"] if verb != "go to"} | {len(known["images"]) - 1}
+    kept = {t for t, verb, *_ in known["actions"] if verb != "go to"} | {len(known["images"]) - 1}
     shown = {thing[0] for t in kept for thing in known["images"][t][3]}
     for t, (*_, objects) in reversed(list(enumerate(known["images"]))):
         if new := {thing[0] for thing in objects} - shown:
@@ -66,7 +66,7 @@ class Text:
     def history(self, steps: Sequence[Step], t: int) -> str:
         known = memory.remember(steps, t)
         kept = subsampled(known, self.settings.frames)
-        actions, lines = {when: f"{verb} {thing[0]}" for when, verb, thing in known["actions"]}, []
+        actions, lines = {when: f"{verb} {thing[0]}" for when, verb, thing, _ in known["actions"]}, []
         described = self.perception.describe([steps[i] for i in kept]) if self.perception else [None] * len(kept)
         for i, step in zip(kept, described, strict=True):
             (x, _, z), yaw, _, objects = known["images"][i]

@@ -23,7 +23,7 @@ from core.runs.console import progress, say
 from core.runs.records import Step
 from core.runs.run import Run, Stage, stages
 from core.runs.shards import WORLD, Shards
-from eqa import baselines, exam, memory, quest, sandbox, stream
+from eqa import baselines, memory, quest, sandbox, stream
 from eqa.baselines import Question
 from eqa.quest import TYPES
 
@@ -45,13 +45,8 @@ AGENT = {"choices": ("stream", "text", "captions", "video", "majority", "referen
 def in_form(value: Any, form: str) -> Any:
     """A program's result as an answer of this form, or None if it is not one."""
     if " or " in form:
-        word = stream.spoken(value).lower() if isinstance(value, bool | str) else None
+        word = ("no", "yes")[value] if isinstance(value, bool) else str(value).lower()
         return word if word in form.split(" or ") else None
-    if form == "number":
-        return value if type(value) is int else None
-    if form == "action":
-        (deed,) = value if isinstance(value, list) and len(value) == 1 else [value]
-        return f"{deed['action']} {deed['id']}" if isinstance(deed, dict) and {"action", "id"} <= deed.keys() else None
     things = value if isinstance(value, list) else [value]
     try:
         if form == "objects":
@@ -93,12 +88,10 @@ def summary(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 def metrics_of(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The two groups are the paper's averages: plain means over their types."""
-    per_type = {kind: summary(mine) for kind in exam.KINDS if (mine := [row for row in rows if row["type"] == kind])}
+    per_type = {kind: summary(mine) for kind in TYPES if (mine := [row for row in rows if row["type"] == kind])}
     metrics = summary(rows) | {"per_type": per_type}
-    if exam_parts := sorted({row["part"] for row in rows if "part" in row}):  # of the exam
-        metrics["per_part"] = {part: summary([row for row in rows if row["part"] == part]) for part in exam_parts}
     for group in ("spatial", "spatiotemporal"):
-        parts = [row for kind, row in per_type.items() if kind in TYPES and TYPES[kind]["group"] == group]
+        parts = [row for kind, row in per_type.items() if TYPES[kind]["group"] == group]
         values = {
             key: [p[key] for p in parts if p[key] is not None]
             for key in ("executability", "score", "score_when_executable")
@@ -125,7 +118,7 @@ def models_of(cfg: Config, agent: str) -> dict[str, Any]:
     return {role: Frozen(cfg, role).about for role, agents in users.items() if agent in agents}
 
 
-def load_agent(run: Run, stack: ExitStack, coming: Sequence[Question]) -> Agent:
+def load_agent(run: Run, stack: ExitStack) -> Agent:
     cfg, name = run.cfg, run.args.agent
     if name in ("text", "captions"):
         return baselines.Text(cfg, captions=name == "captions")
@@ -141,40 +134,24 @@ def load_agent(run: Run, stack: ExitStack, coming: Sequence[Question]) -> Agent:
         return lambda steps, questions: [{"given": commonest.get(q["type"])} for q in questions]
 
     box, writer = stack.enter_context(sandbox.Sandbox(cfg)), stream.Stream(cfg)
-    hidden = {kind: None if cfg.eqa.own_examples else kind for kind in exam.KINDS}
-    if name == "stream":
-        writer.draft([(q["asked"], hidden[q["type"]]) for q in coming])
+    hidden = {kind: None if cfg.eqa.own_examples else kind for kind in TYPES}
 
     def programs(steps: Sequence[Step], questions: Sequence[Question]) -> list[dict[str, Any]]:
         if name == "reference":
-            texts = [q.get("program") or stream.PROGRAMS[q["type"]]["program"].format(**q["slots"]) for q in questions]
+            texts = [stream.PROGRAMS[q["type"]]["program"].format(**q["slots"]) for q in questions]
             done = [(text, box.run(text, steps, q["t"])) for text, q in zip(texts, questions, strict=True)]
         else:
             done = writer(box, steps, [(q["asked"], q["t"], hidden[q["type"]]) for q in questions])
         return [
-            {"program": text, "error": result.error, "given": in_form(result.value, exam.KINDS[q["type"]]["form"])}
+            {"program": text, "error": result.error, "given": in_form(result.value, TYPES[q["type"]]["form"])}
             for q, (text, result) in zip(questions, done, strict=True)
         ]
 
     return programs
 
 
-def exam_questions(run: Run, file: Path, source: str) -> list[Question]:
-    """The test set, asked about the trajectories of a quest.jsonl. A question's `exam` is its wording."""
-    if run.args.agent not in ("stream", "reference"):
-        raise UserError("the exam has forms of answer that only programs give. Use --agent stream or reference.")
-    games = {question["episode"] for _, question in records.objects(file)}
-    given = Counter[Any]()
-    questions = []
-    for steps in memory.episodes(file.parent / source):
-        if steps[0]["episode"] in games:
-            for question in exam.questions(steps, run.cfg.quest.each, run.cfg.data_seed, given):
-                questions.append(question | {"from": source, "exam": question["question"]})
-    return questions
-
-
 def main(argv: Sequence[str] | None = None) -> None:
-    run = cli.parse(__doc__, ("--agent", AGENT), "--split", "--limit", "--input", argv=argv, base="sketch")
+    run = cli.parse(__doc__, ("--agent", AGENT), "--split", "--limit", "--input", argv=argv)
     args, cfg = run.args, run.cfg
     home = quest.home(args.split, args.limit)
     changed = sorted(
@@ -189,11 +166,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if maker is not run and maker.lock:
         maker.lock.release()
     questions = [question for _, question in records.objects(file)]
-    needs = {"episode", "t", "from", "answer", "question" if cfg.eqa.wording == "exam" else cfg.eqa.wording}
+    needs = {"episode", "t", "from", "answer", cfg.eqa.wording}
     if not questions or not all(needs <= q.keys() and q.get("type") in TYPES for q in questions):
         raise UserError(f"{file} has no questions, or some are incomplete. Make it with `python -m eqa.quest`.")
-    if cfg.eqa.wording == "exam":
-        questions = exam_questions(run, file, questions[0]["from"])
     if args.agent == "video":  # as in the paper, it is not asked for positions
         questions = [q for q in questions if not TYPES[q["type"]]["form"].startswith("place")]
     chosen = sorted(
@@ -209,7 +184,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not (run.folder / "metrics.json").exists():
         shards, played = Shards(run.folder / "metrics.json"), memory.episodes(trajectories)
         with ExitStack() as stack, progress(args.agent, len(by_episode), "trajectory", len(shards.done)) as bar:
-            agent = load_agent(run, stack, [q for _, mine in shards.todo(by_episode.values()) for q in mine])
+            agent = load_agent(run, stack)
             for i, steps in shards.todo(steps for steps in played if steps[0]["episode"] in by_episode):
                 mine = by_episode[steps[0]["episode"]]
                 rows = [q | row for q, row in zip(mine, agent(steps, mine), strict=True)]
@@ -232,7 +207,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     metrics = records.read_json(run.folder / "metrics.json")
     say(f"{'':22} questions  executable  score  95% interval  when executable")
-    for kind, row in (metrics["per_type"] | metrics.get("per_part", {}) | {"all": metrics}).items():
+    for kind, row in (metrics["per_type"] | {"all": metrics}).items():
         interval, ran = "{:.2f} to {:.2f}".format(*row["interval"]), row["score_when_executable"] or 0
         say(f"{kind:22} {row['questions']:9} {row['executability']:11.2f} {row['score']:6.2f}  {interval} {ran:16.2f}")
     say(f"Every answer is in {run.folder / 'answers.jsonl'}")

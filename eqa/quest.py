@@ -25,7 +25,7 @@ from core.runs.config import GAMES, Config
 from core.runs.console import say
 from core.runs.records import Step
 from core.runs.run import Run, Stage
-from eqa.memory import episodes, file_in
+from eqa.memory import episodes, file_in, has_objects
 from make_env import make_env
 from worlds.games import FITS
 
@@ -122,7 +122,6 @@ def questions(
                 slots, answer = case
                 given[kind, str(answer)] += " or " in about["form"]
                 texts = {"question": about["template"], "reworded": rng.choice(about["reworded"])}
-                texts["practice"] = about["practice"][t % len(about["practice"])]
                 about_it = {"episode": steps[0]["episode"], "t": t, "type": kind, "slots": slots, "answer": answer}
                 yield about_it | {key: text.format(**slots) for key, text in texts.items()}
             if len(asked) == count:
@@ -158,6 +157,8 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
         raise UserError(f"--limit is {limit}. Give 1 or more.")
     if played:
         source, games = played, [steps[0]["episode"] for steps in episodes(played)][:limit]
+        if not all(map(has_objects, episodes(played))):
+            raise UserError(f"{played} has steps with no truth.objects. Give episodes that were played in ALFWorld.")
         about = f"episodes of {played}"
         files = [file_in(played)]
     else:
@@ -182,14 +183,7 @@ def make(run: Run, split: str | None, limit: int | None, played: Path | None = N
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = cli.parse(
-        __doc__,
-        "--split",
-        "--limit",
-        ("--run", {"metavar": "DIR", "help": "played episodes"}),
-        argv=argv,
-        base="sketch",
-    )
+    run = cli.parse(__doc__, "--split", "--limit", ("--run", {"metavar": "DIR", "help": "played episodes"}), argv=argv)
     played = run.args.run and Path(run.args.run).expanduser()
     run.folder = (
         run.folder if run.args.out else home(played.resolve().name if played else run.args.split, run.args.limit)

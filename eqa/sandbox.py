@@ -74,7 +74,7 @@ class Sandbox(ExitStack):
     def run(self, program: str, steps: Sequence[Step], t: int | None = None) -> Result:
         """`program` defines answer(images, actions). Whatever it does, this returns."""
         known, limits = memory.remember(steps, t), self.limits
-        frames, looks = dict(enumerate(steps[: len(known["images"])])), iter(range(limits.looks))
+        frames, looks = dict(enumerate(memory.moments(steps, t))), iter(range(limits.looks))
         faults: list[UserError] = []
         millimetres = functools.lru_cache(64)(Image.open)
 
@@ -89,7 +89,7 @@ class Sandbox(ExitStack):
                 raise RuntimeError from None
 
         def depth(step: int, box: list[float] | None, position: list[float]) -> float:
-            if not (box and (file := frames[step]["views"][0].get("depth"))):
+            if not (box and frames[step]["views"] and (file := frames[step]["views"][0].get("depth"))):
                 return math.dist(frames[step]["truth"]["pose"]["position"], position)
             middle = int(box[0] + box[2]) // 2, int(box[1] + box[3]) // 2
             return float(millimetres(file).getpixel(middle)) / 1000  # type: ignore[arg-type]
@@ -111,6 +111,8 @@ class Sandbox(ExitStack):
         except (self.monty.MontyError, SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
             kind = type(error.exception() if isinstance(error, self.monty.MontyError) else error).__name__
             result = Result(error=f"{kind}: {str(error).removeprefix(f'{kind}: ')[:200]}")
+            if known["lacks"] and "NoneType" in str(error):  # it went through the images
+                result = Result(error=f"LookupError: {known['lacks']}")
         if faults:
             raise faults[0]
         return result

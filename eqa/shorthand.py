@@ -13,7 +13,9 @@ if TYPE_CHECKING:  # api.py has run first
         ActionAPI,
         SceneObjectAPI,
         _actions,
+        _frames,
         _images,
+        _memory,
         _name,
         _used,
         get_known_objects,
@@ -21,17 +23,24 @@ if TYPE_CHECKING:  # api.py has run first
         get_relative_position,
     )
 
-_VERBS = ("go to", "pick up", "put down", "open", "close", "use", "heat", "cool", "clean", "examine", "slice")
-
 
 # Lists of events, oldest first
 
 
+def tried(action_type: str = "", obj_type: str = "") -> list[ActionAPI]:
+    """The actions, whether or not they worked."""
+    if action_type not in ["", *_memory["verbs"]]:
+        raise LookupError(f"none of my actions is called '{action_type}'")
+    actions = sorted(_actions + [ActionAPI(record) for record in _memory["failures"]], key=lambda each: each.timestep)
+    return only(obj_type, [action for action in actions if action_type in ("", action.action_type)])
+
+
 def did(action_type: str = "", obj_type: str = "") -> list[ActionAPI]:
-    """The actions that worked."""
-    if action_type and action_type not in _VERBS:
-        raise ValueError(f"the memory has no such action as {action_type}")
-    return only(obj_type, [action for action in _actions if action_type in ("", action.action_type)])
+    return [action for action in tried(action_type, obj_type) if action.worked]
+
+
+def failed(action_type: str = "", obj_type: str = "") -> list[ActionAPI]:
+    return [action for action in tried(action_type, obj_type) if not action.worked]
 
 
 def sightings(obj_type: str = "") -> list[SceneObjectAPI]:
@@ -52,9 +61,6 @@ def now(obj_type: str = "") -> list[SceneObjectAPI]:
 
 def held(obj_type: str = "") -> list[SceneObjectAPI]:
     """What is in the hand."""
-    handled = [action for action in _actions if action.action_type in ("pick up", "put down")][-1:]
-    if handled and handled[0].timestep == _images[-1].timestep:  # no image shows what came of the last action
-        return only(obj_type, [action.obj for action in handled if action.action_type == "pick up"])
     return [obj for obj in now(obj_type) if obj.in_hand]
 
 
@@ -69,8 +75,9 @@ def latest(obj_type: str) -> list[SceneObjectAPI]:
 
 
 def inside(obj_type: str) -> list[SceneObjectAPI]:
-    """What was in or on it, when it was last seen."""
-    return latest(obj_type)[0].get_contents()
+    """What was in or on it, when it was last seen into."""
+    place = latest(obj_type)[0]
+    return place.get_contents() or at(place.id, seen())
 
 
 def beside(obj_type: str) -> list[SceneObjectAPI]:
@@ -95,6 +102,10 @@ def only(obj_type: str, events: list[Any]) -> list[Any]:
 
 def at(obj_type: str, events: list[Any]) -> list[Any]:
     """Those in, on or at a receptacle of this type."""
+    if not _memory["sees"]:
+        raise LookupError(_memory["lacks"])
+    if only("item", only(obj_type, [obj for image in _frames for obj in image.objects])):
+        raise LookupError(f"I remember only what is in or on furniture, and not a {obj_type}")
     return [event for event in events if only(obj_type, places([event]))]
 
 
@@ -129,7 +140,7 @@ def without(events: list[Any], others: list[Any]) -> list[SceneObjectAPI]:
 
 def places(events: list[Any]) -> list[SceneObjectAPI]:
     """The receptacles that they were in, on or at, each once."""
-    found = [_place(event) for event in events]
+    found = [event.get_receptacle() for event in events]
     return distinct([place for place in found if place])
 
 
@@ -146,7 +157,38 @@ def by_distance(events: list[Any], origin: list[Any] | None = None) -> list[Scen
     return sorted(others, key=lambda o: (o.position[0] - x) ** 2 + (o.position[1] - y) ** 2 + (o.position[2] - z) ** 2)
 
 
-# From lists to answers
+# Answers
+
+
+def goal() -> str:
+    return f'My goal was "{_memory["goal"]}"' if _memory["goal"] else _missing("my goal")
+
+
+def won() -> bool:
+    return _missing("how it ended") if _memory["won"] is None else _memory["won"]
+
+
+def problems() -> list[Any]:
+    """The actions that failed, and a task that was not finished."""
+    return failed() + (["I did not finish the task."] if _memory["is_over"] and not won() else [])
+
+
+def took(events: list[Any] | None = None) -> int:
+    """The number of steps in all, or until the last of these events."""
+    if events is None:
+        return len(tried())
+    return events[-1].timestep + (1 if isinstance(events[-1], ActionAPI) else 0)
+
+
+def why(actions: list[ActionAPI]) -> dict[str, Any]:
+    """What the policy read, and how it rated its choices, at the last of these."""
+    t = actions[-1].timestep
+    _used.append(t)
+    return {"t": t, "goal": _memory["goal"]} | (_memory["reasons"][t] or _missing("what I read or how I chose"))
+
+
+def either(events: list[Any], others: list[Any]) -> Any:
+    return events + others or "neither"
 
 
 def commonest(events: list[Any]) -> SceneObjectAPI:
@@ -172,8 +214,13 @@ def direction(obj_type: str) -> str:
 
 
 def state(obj_type: str) -> str:
-    """Looks at its last picture to say "open" or "closed"."""
-    return latest(obj_type)[0].get_object_state(["open", "closed"])
+    """Says "open" or "closed": as the robot left it, or else as its last picture looks."""
+    obj = latest(obj_type)[0]
+    moved = [action for action in did("", obj.id) if action.action_type in ("open", "close")]
+    if moved:
+        _used.append(moved[-1].timestep)
+        return "open" if moved[-1].action_type == "open" else "closed"
+    return obj.get_object_state(["open", "closed"])
 
 
 def looks(obj_type: str, adjective: str) -> bool:
@@ -192,10 +239,5 @@ def _names_of(obj: SceneObjectAPI) -> list[str]:
     return names
 
 
-def _place(event: Any) -> SceneObjectAPI | None:
-    """What is in the hand has no box to go by, so an action on it is at the nearest receptacle in view."""
-    obj = _object(event)
-    if isinstance(event, ActionAPI) and not obj.box and not obj.is_receptacle:
-        nearby = by_distance(only("place", _images[event.timestep].objects), [obj])
-        return nearby[0] if nearby else None
-    return obj.get_receptacle()
+def _missing(what: str) -> Any:
+    raise LookupError(f"this run doesn't record {what}")

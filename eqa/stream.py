@@ -10,6 +10,7 @@ It prints the answer, the program, and the frames that the answer rests on.
 """
 
 import functools
+import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,31 +27,18 @@ from core.models.chats import Chat
 from core.models.frozen import Frozen
 from core.runs import adapters, cli, config
 from core.runs.config import Config
-from core.runs.console import progress, say
+from core.runs.console import say
 from core.runs.records import Step
 from eqa import memory, nouns, sandbox
 from eqa.quest import TYPES
+from eqa.speech import spoken
 
-__all__ = [
-    "Answer",
-    "Stream",
-    "abstracted",
-    "ask",
-    "code_in",
-    "example",
-    "fault",
-    "is_taught",
-    "main",
-    "spoken",
-    "swapped",
-    "taught_chat",
-]
+__all__ = ["Answer", "Stream", "ask", "is_taught", "main", "spoken", "taught_chat"]
 
-NEVER_SEEN = "IndexError: I have never seen any "
+REFUSAL = "LookupError: "  # such an error says why there is no answer
+NO_SUCH_DEED = f"{REFUSAL}none of my actions is called"
 MAX_QUESTION = 1000  # characters
 PROGRAMS = yaml.safe_load(Path(__file__).with_name("programs.yaml").read_bytes())
-NOUNS = sorted({*constants.OBJECTS, *constants.RECEPTACLES}, key=lambda noun: (-len(noun), noun))
-NOUN = re.compile(r"\b(" + "|".join(re.sub(r"(?<=[a-z])(?=[A-Z])", " ?", noun) for noun in NOUNS) + r")s?\b", re.I)
 PLACES = {noun.lower() for noun in {*constants.RECEPTACLES} - {*constants.MOVABLE_RECEPTACLES}}
 STAND_INS = ["mug", "pen", "bowl"], ["shelf", "cabinet", "desk"]
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -59,10 +47,12 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--episode": {"help": "its number, from 1, or part of its id; default: the last"},
     "--step": {"type": int, "metavar": "T", "help": "ask at this step; default: at the end"},
 }
+Asked = tuple[str, int | None, str | None]  # a question, its step, and the kind of example to leave out
+Done = tuple[str, sandbox.Result]  # a program, and what came of it
 
 
 class Answer(NamedTuple):
-    text: str  # in words, which may be "I don't know."
+    text: str  # a sentence, which begins "I don't know" if there is no value
     value: Any  # what the program returned; None if it failed
     program: str
     frames: dict[int, str]  # the image of each step that it rests on
@@ -84,17 +74,25 @@ def abstracted(question: str, natural: bool = False) -> tuple[str, dict[str, str
     things, places = (iter(words * natural) for words in STAND_INS)
 
     def slot(match: re.Match[str]) -> str:
-        if (noun := match[1].lower().replace(" ", "")) not in names:
+        if (noun := nouns.type_spelled(match[1])) not in names:
             names[noun] = next(places if noun in PLACES else things, f"thing{len(names) + 1}")
         return names[noun]
 
-    return NOUN.sub(slot, question), names
+    return nouns.NAME.sub(slot, question), names
 
 
 def taught_chat(question: str) -> Chat:
     """How a taught coder is asked, in its lessons and afterwards. Case and the last mark tell it nothing."""
     text = " ".join(question.lower().split()).rstrip("?.! ")
     return [{"role": "system", "content": "Code."}, {"role": "user", "content": text}]
+
+
+def function(expression: str) -> str:
+    return f"def answer(images, actions):\n    return {expression}"
+
+
+def refusal(reason: str) -> sandbox.Result:
+    return sandbox.Result(error=REFUSAL + reason)
 
 
 def swapped(program: str, words: dict[str, str]) -> str:
@@ -150,55 +148,58 @@ class Stream:
         vectors = loading.embed(self.settings.embedder, [question, *texts])
         return [list(self.examples)[i] for i in (vectors[1:] @ vectors[0]).argsort(descending=True, stable=True)]
 
-    def draft(self, asked: Sequence[tuple[str, str | None]]) -> None:
-        """Fills the cache in full batches. After the first trajectory, too few questions are new to fill one."""
-        size = self.llm.cfg.batch
-        if self.taught:
-            questions = sorted({question for question, _ in asked}, key=len)
-            for i in progress("programs", None, "batch", leave=False, over=range(0, len(questions), size)):
-                self.llm(list(map(taught_chat, questions[i : i + size])), self.settings.tokens)
-        elif self.settings.reuse:
-            distinct = list(dict.fromkeys((abstracted(question)[0], without) for question, without in asked))
-            for i in progress("programs", None, "batch", leave=False, over=range(0, len(distinct), size)):
-                self.llm([self.chat(*each) for each in distinct[i : i + size]], self.settings.tokens)
-
     def chat(self, question: str, without: str | None, natural: bool = False, complaint: str = "") -> Chat:
         """The examples are earlier turns, the most similar last. In one message, a small model passes over them."""
         kinds = [kind for kind in self.nearest(question, natural) if kind != without][: self.settings.examples]
         shown = [self.shown(kind, natural) for kind in reversed(kinds)]
         return dqa.chat(self.system, self.settings.prompt, shown, question=f"{question}\n\n{complaint}".strip())
 
-    def __call__(
-        self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]
-    ) -> list[tuple[str, sandbox.Result]]:
-        """A program and its result for each (question, step, kind of example to leave out)."""
-        if not self.taught:
-            return self.prompted(box, steps, asked)
-        lines = self.llm([taught_chat(question) for question, _, _ in asked], self.settings.tokens)
-        programs = [f"def answer(images, actions):\n    return {line.strip()}" for line in lines]
-        return [self.run(box, program, steps, t) for program, (_, t, _) in zip(programs, asked, strict=True)]
+    def __call__(self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[Asked]) -> list[Done]:
+        done = self.recited(box, steps, asked) if self.taught else self.prompted(box, steps, asked)
+        for i, ((question, _, _), (program, result)) in enumerate(zip(asked, done, strict=True)):
+            needs_every_deed = re.search(r"return bool\((?!.*\b(or|not|without|either|failed)\b)", program)
+            if needs_every_deed and (result.error or "").startswith(NO_SUCH_DEED) and memory.has_objects(steps):
+                done[i] = program, sandbox.Result(False)  # elsewhere, the deed may go by another name
+            elif result.value is not None and (ignored := nouns.ignored(question, program)):
+                done[i] = program, refusal(f"I can't tell what you ask about the {ignored[0]}")
+        return done
 
-    def run(
-        self, box: sandbox.Sandbox, program: str, steps: Sequence[Step], t: int | None
-    ) -> tuple[str, sandbox.Result]:
-        """A program that fails for want of something that it names is told so."""
-        unseen: list[str] = []
-        if self.settings.ground:
-            seen = {thing[1] for *_, objects in memory.remember(steps, t)["images"] for thing in objects}
-            program, unseen = nouns.grounded(program, seen, self.settings.embedder)
+    def recited(self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[Asked]) -> list[Done]:
+        """The taught coder writes one expression."""
+        chats = [taught_chat(question) for question, _, _ in asked]
+        lines = [line.strip() for line in self.llm(chats, self.settings.tokens)]
+        replied = [[*chat, {"role": "assistant", "content": line}] for chat, line in zip(chats, lines, strict=True)]
+        done = []
+        for (_, t, _), line, logprob in zip(asked, lines, self.llm.logprobs(replied), strict=True):
+            is_sure = math.exp(logprob) >= self.settings.sure or line == "None"
+            unsure = function(line), refusal("I am not sure what you mean")
+            done.append(self.run(box, function(line), steps, t) if is_sure else unsure)
+        return done
+
+    def run(self, box: sandbox.Sandbox, program: str, steps: Sequence[Step], t: int | None) -> Done:
+        """A "no" or "nothing" counts only about things that the memory could have held."""
+        if not self.settings.ground:
+            return program, box.run(program, steps, t)
+        known = memory.remember(steps, t)
+        seen = {thing[1] for *_, objects in known["images"] for thing in objects}
+        seen |= {thing[1] for _, _, thing, _ in known["actions"]}
+        program, unseen = nouns.grounded(program, seen, self.settings.embedder)
         result = box.run(program, steps, t)
-        if unseen and (result.error or "").startswith("IndexError"):
-            result = sandbox.Result(error=f"{NEVER_SEEN}{unseen[0]}")
+
+        strange = [noun for noun, kind in unseen.items() if not known["sees"] or kind not in nouns.TYPES.values()]
+        if strange and not (result.error or "").startswith(REFUSAL):
+            result = refusal(f"nothing in my memory is called '{strange[0]}'")
+        elif (result.error or "").startswith("IndexError"):
+            cause = f"I have never seen any {min(unseen)}" if unseen else "I remember no such moment"
+            result = refusal(known["lacks"] if unseen and known["lacks"] else cause)
         return program, result
 
-    def prompted(
-        self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[tuple[str, int | None, str | None]]
-    ) -> list[tuple[str, sandbox.Result]]:
+    def prompted(self, box: sandbox.Sandbox, steps: Sequence[Step], asked: Sequence[Asked]) -> list[Done]:
         """A repair asks afresh in natural nouns.
 
         It quotes the failure only if those words were tried, since a small model tends to repeat what it is shown.
         """
-        todo, done = dict.fromkeys(range(len(asked)), ("", "")), dict[int, tuple[str, sandbox.Result]]()
+        todo, done = dict.fromkeys(range(len(asked)), ("", "")), dict[int, Done]()
         for attempt in range(self.settings.repairs + 1):
             pairs, chats = {i: self.general(asked[i][0], attempt > 0) for i in todo}, []
             for i, (text, _) in pairs.items():
@@ -207,8 +208,7 @@ class Stream:
             for (i, (text, names)), reply in zip(pairs.items(), self.llm(chats, self.settings.tokens), strict=True):
                 program = swapped(code_in(reply), {slot: noun for noun, slot in names.items()})
                 program, result = self.run(box, program, steps, asked[i][1])
-                if i not in done or not result.error or done[i][1].error:  # a doubtful answer beats none
-                    done[i] = program, result
+                done[i] = program, result
                 if error := fault(program, result, names):
                     todo[i] = text, self.settings.repair_prompt.format(program=code_in(reply), error=error)
             if not todo:
@@ -219,24 +219,22 @@ class Stream:
         if len(question) > MAX_QUESTION:
             raise UserError(f"the question has {len(question)} characters. Put it in {MAX_QUESTION} or fewer.")
         ((program, result),) = self(box, steps, [(question, t, None)])
-        if (result.error or "").startswith(NEVER_SEEN):
-            text = f"{str(result.error).partition(': ')[2]}."
-        elif result.value is None:
-            text = "I don't know."
-        else:
-            text = spoken(result.value)
-        frames = {step: steps[step]["views"][0]["image"] for step in result.steps}
-        return Answer(text, result.value, program, frames, result.error)
+        if result.value is None:
+            error = result.error or ""
+            text = f"I don't know: {error.removeprefix(REFUSAL)}." if error.startswith(REFUSAL) else "I don't know."
+            return Answer(text, None, program, {}, result.error)
 
+        # A yes or a count goes on to say what it found.
+        outermost = re.fullmatch(r"def answer.*\s+return (\w+)\((.*)\)", program)
+        name = outermost[1] if outermost else ""
+        found = box.run(function(outermost[2]), steps, t) if outermost and name in ("bool", "len") else result
+        text = spoken(result.value, name, found.value)
+        text += f" {spoken(found.error.removeprefix(REFUSAL))}" if found.error else ""
 
-def spoken(value: Any) -> str:
-    if isinstance(value, list):
-        return "; ".join(map(spoken, value)) or "nothing"
-    if isinstance(value, dict) and {"id", "at", "position", "t"} <= value.keys():
-        verb = f"{value['action']} " if "action" in value else ""
-        place = f" at {value['at']}" if value["at"] else ""
-        return f"{verb}{value['id']}{place} (step {value['t']}, {value['position']})"
-    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+        views = [moment["views"] for moment in memory.moments(steps, t)]
+        used = sorted({*result.steps, *found.steps})
+        frames = {step: view["image"] for step in used for view in views[step][:1] if "image" in view}
+        return Answer(text, result.value, program, frames, None)
 
 
 def ask(
@@ -251,7 +249,7 @@ def ask(
 
 @functools.lru_cache(1)
 def _loaded(settings: tuple[str, ...]) -> tuple[Config, Stream]:
-    cfg = config.load(*settings, base="sketch")
+    cfg = config.load(*settings)
     return cfg, Stream(cfg)
 
 
@@ -269,10 +267,10 @@ def typed_questions() -> Iterator[str]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = cli.parse(__doc__, *OPTIONS.items(), argv=argv, base="sketch")
+    run = cli.parse(__doc__, *OPTIONS.items(), argv=argv)
     args = run.args
     steps = memory.episode(Path(args.run).expanduser(), args.episode, args.step)
-    say(f"Episode {steps[0]['episode']}: {steps[0].get('goal')}")
+    say(f"Episode {steps[0].get('episode')}: {steps[0].get('goal')}")
     writer = Stream(run.cfg)
     with sandbox.Sandbox(run.cfg) as box:
         for question in [args.question] if args.question else typed_questions():
@@ -280,7 +278,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             say(f"\n{answer.program}\n\nAnswer: {answer.text}")
             for step, frame in answer.frames.items():
                 say(f"Frame of step {step}: {frame}")
-            if args.question and answer.error:
+            if args.question and answer.error and not answer.error.startswith(REFUSAL):
                 raise UserError(
                     f"the program failed ({answer.error}). Ask about something that the agent saw or did, or reword it."
                 )

@@ -40,6 +40,7 @@ def pack_scenes(source: Path, target: Path) -> None:
         step["goal"] = templates[step["episode"]]
         step["views"] = [{key: value for key, value in view.items() if key != "image"} for view in step["views"]]
         step["truth"] = {"scene": step["truth"]["scene"]}
+        step.pop("last_state", None)
 
     target.mkdir(parents=True, exist_ok=True)
     card = {"format": FORMAT, "env": "alfworld", "settings": collected | made["dqa"]["settings"]}

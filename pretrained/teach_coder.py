@@ -20,7 +20,7 @@ __all__ = ["draw", "main"]
 BOOK = yaml.safe_load(Path(__file__).with_name("coder_lessons.yaml").read_bytes())
 FORMS = ("do", "did", "done", "doing")
 PARTICLES = ("up", "down", "away", "on")  # which may follow the object
-COUNT = {"type": int, "default": 4400, "help": "lessons"}
+COUNT = {"type": int, "default": 9600, "help": "lessons"}
 
 
 def draw(rng: random.Random) -> tuple[str, str]:
@@ -32,12 +32,16 @@ def draw(rng: random.Random) -> tuple[str, str]:
     question = re.sub(r"\ba (?=[aeiou])", "an ", question)
 
     if rng.random() < 0.07:
-        question = re.sub(r"\b(did|can) you\b", rf"\1 the {rng.choice(['robot', 'agent'])}", question)
+        question = re.sub(r"\b(did|can) you\b", r"\1 (the robot|the robot|the agent|it)", question)
     if rng.random() < 0.04:
         question = re.sub(r"\byou\b(?!')", "u", question)
     if rng.random() < 0.1:
         question = f"{rng.choice(BOOK['openings'])} {question}"
     if rng.random() < 0.05:
+        question = re.sub(r"\bdid you\b", "did you (also|actually)", question)
+    if rng.random() < 0.03:
+        question = _mistyped(question, rng)
+    if rng.random() < 0.15:
         question = f"{question} {rng.choice(BOOK['closings'])}"
     return chosen(question, rng), kind["program"].format(**slots)
 
@@ -50,9 +54,12 @@ def _slots(kind: dict[str, Any], rng: random.Random, has_plural: bool) -> dict[s
     slots = dict(BOOK["words"])
     for options in BOOK["together"]:
         slots |= rng.choice(options)
+    for key in ("other", "put"):
+        slots |= dict(zip((key, f"{key}_past", f"{key}_ing"), rng.choice(BOOK[key]).split("/"), strict=True))
     slots["adjective"] = rng.choice(BOOK["adjectives"])
     slots["a"] = noun(kind.get("nouns", ["things"]))
     slots["b"] = noun(["things"])
+    slots["q"] = noun(["doors", "surfaces"])
     slots["p"] = noun(["doors", "surfaces", "surfaces"])
 
     first = rng.choice(kind.get("verbs") or [*BOOK["usual"], *BOOK["usual"], "use"])
@@ -74,6 +81,12 @@ def _slots(kind: dict[str, Any], rng: random.Random, has_plural: bool) -> dict[s
     for key in "abpx":
         slots[f"{key}s"] = _plural(slots[key])
     return slots
+
+
+def _mistyped(question: str, rng: random.Random) -> str:
+    """One small word is left out, or typed twice."""
+    word = rng.choice(["the", "did", "do", "to", "is", "was"])
+    return re.sub(rf"\b{word} ", rng.choice(["", f"{word} {word} "]), question, count=1)
 
 
 def _plural(noun: str) -> str:

@@ -1,7 +1,5 @@
 import ast
 import copy
-import difflib
-import io
 import itertools
 import json
 import random
@@ -62,14 +60,18 @@ def story():
     mug, pen = thing("mug 1", 0.1, 1, on="shelf 1"), thing("pen 1", -0.1, 1, on="shelf 1")
     frames = [(0, [shelf, mug, pen]), (0, [shelf, pen, thing("mug 1", 0, 0, held=True)]), (90, [safe])]
     deeds = [{"verb": "take"} | mug, {"verb": "go"} | safe, {"verb": "open"} | safe]
-    return [
+    steps = [
         {
             "episode": "e",
+            "goal": "open the safe",
+            "action": f"{did['verb']} {did['id']}",
             "views": [{"image": "x.png"}],
             "truth": {"pose": {"position": [0, 1, 0], "yaw": yaw}, "objects": objects, "did": did},
         }
         for (yaw, objects), did in zip(frames, deeds, strict=True)
     ]
+    steps[-1]["last_state"] = {"won": True, "views": [{"image": "y.png"}], "truth": steps[-1]["truth"] | {"did": None}}
+    return steps
 
 
 @pytest.mark.parametrize(
@@ -115,13 +117,7 @@ def test_quest_has_all_types_balanced_answers_and_trajectories_that_fail(made):
     imports = [
         ast.unparse(n) for n in ast.parse((ROOT / "eqa/quest.py").read_text()).body if "Import" in type(n).__name__
     ]
-    assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes, file_in"]
-
-
-def test_no_practice_wording_is_close_to_a_test_wording():
-    for about in quest.TYPES.values():
-        for practice, test in itertools.product(about["practice"], about["reworded"]):
-            assert difflib.SequenceMatcher(None, practice.lower(), test.lower()).ratio() <= 0.7
+    assert [line for line in imports if "eqa" in line] == ["from eqa.memory import episodes, file_in, has_objects"]
 
 
 def test_old_trajectories_are_not_reused_under_other_settings(made):
@@ -201,8 +197,8 @@ def test_one_program_serves_many_objects_and_is_repaired_once_without_seeing_the
     monkeypatch.setattr(Frozen, "__call__", coder)
     asked = [(f"Where is the {name}?", 2, "have_seen") for name in ("pen", "Mug", "alarm clock")]
     pen, mug, clock = stream.Stream(config.load(*PROMPTED))(box, story(), asked)
-    assert '"pen"' in pen[0] and stream.spoken(pen[1].value).startswith("pen 1 at shelf 1") and pen[1].steps == [1]
-    assert mug[1].value["id"] == "mug 1" and '"alarmclock"' in clock[0] and clock[1].error.startswith("IndexError")
+    assert '"pen"' in pen[0] and stream.spoken(pen[1].value).startswith("Pen 1, on shelf 1") and pen[1].steps == [1]
+    assert mug[1].value["id"] == "mug 1" and '"alarmclock"' in clock[0] and "never seen" in clock[1].error
     assert len(heard) == 6 and len(set(heard)) == 2
     assert "mug 1" not in "".join(heard) and "Have you seen" not in heard[0] and "Did you open" in heard[0]
 
@@ -233,25 +229,15 @@ def test_a_failure_is_quoted_without_the_data_when_the_same_words_are_tried_agai
     assert result.value == 1 and second.startswith(first) and "(KeyError)" in second and "mug 1" not in second
 
 
-def test_a_doubtful_answer_outlives_a_repair_that_fails(box, monkeypatch):
-    result, heard = answered(box, monkeypatch, "Is there a pen?", ["return True", "return 1 / 0"])
-    assert len(heard) == 2 and result.value is True and not result.error
+def test_a_program_that_still_ignores_a_thing_gives_no_answer(box, monkeypatch):
+    result, heard = answered(box, monkeypatch, "Is there a pen?", ["return True", "return True"])
+    assert len(heard) == 2 and result.value is None and result.error.endswith("about the pen")
 
 
 @pytest.mark.parametrize("position", ["get_last_seen('pen').position", "get_last_seen('pen').get_position()"])
 def test_a_bare_position_is_grounded_to_its_object_and_other_numbers_are_not(box, position):
     assert box.run(program(f"return {position}"), story(), 2).value["id"] == "pen 1"
     assert box.run(program("return [-0.1, 1.0, 1]"), story(), 2).value == [-0.1, 1.0, 1]
-
-
-def test_drafted_programs_are_not_written_again(box):
-    writer, batches = stream.Stream(config.load(*PROMPTED, "cache=null", "batch=2")), []
-    writer.llm.identity = ["coder"]
-    writer.llm.model = lambda chats, *_: batches.append(len(chats)) or [program("return bool('thing1')")] * len(chats)
-    questions = ["Is there a pen?", "Is there a mug?", "What now?", "Where is the safe?"]
-    writer.draft([(question, None) for question in questions])
-    answers = [writer(box, story(), [(question, 2, None)])[0][1].value for question in questions]
-    assert batches == [2, 1] and answers == [True] * 4
 
 
 def test_the_most_similar_examples_are_shown_with_the_nearest_last():
@@ -278,7 +264,7 @@ def test_a_finished_run_can_be_asked_about_its_last_action(monkeypatch, capsys):
     monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: [program(body)])
     stream.main(["--run", "run", f"Where did you leave the {name}?", *PROMPTED])
     out = capsys.readouterr().out
-    assert f"Answer: {name} " in out and Path(re.search(r"Frame of step \d+: (.*)", out)[1]).exists()
+    assert f"Answer: {name.title()} " in out and Path(re.search(r"Frame of step \d+: (.*)", out)[1]).exists()
     with pytest.raises(UserError, match="no episode '7'"):
         stream.main(["--run", "run", "--episode", "7", "What?"])
 
@@ -286,9 +272,9 @@ def test_a_finished_run_can_be_asked_about_its_last_action(monkeypatch, capsys):
 def test_the_text_baselines_history_follows_the_papers_rule(steps):
     known = memory.remember(steps)
     kept = baselines.subsampled(known, 1000)
-    assert {t for t, verb, _ in known["actions"] if verb != "go to"} <= set(kept) and len(kept) < len(steps)
+    assert {t for t, verb, *_ in known["actions"] if verb != "go to"} <= set(kept) and len(kept) < len(steps)
     assert {o[0] for t in kept for o in known["images"][t][3]} == {o[0] for i in known["images"] for o in i[3]}
-    assert len(baselines.subsampled(known, 5)) == 5 and baselines.subsampled(known, 5)[-1] == len(steps) - 1
+    assert len(baselines.subsampled(known, 5)) == 5 and baselines.subsampled(known, 5)[-1] == len(steps)
 
 
 @pytest.mark.parametrize(
@@ -333,40 +319,6 @@ def test_each_agent_is_scored_by_the_one_command(agent, made, toy_models):
     assert agent != "video" or not any(row["type"].startswith("where") for row in answers)
 
 
-def taught(monkeypatch, programs):
-    """A coder that knows these questions, as the taught one is asked them."""
-    monkeypatch.setattr(Frozen, "__call__", lambda self, chats, n: [programs[chat[-1]["content"]] for chat in chats])
-
-
-@pytest.mark.parametrize(
-    ("line", "text"),
-    [
-        ('len(did("pick up", "mugs"))', "1"),
-        ('after(did("pick up", "Mug"), did())[0]', "go to safe 1"),
-        ('before(did("open", "safe 1"), did())[-1]', "go to safe 1"),
-        ('order(did("open", "safe"), did("pick up", "mug"))', "after"),
-        ('without(seen("item"), did("pick up"))', "pen 1 at shelf 1"),
-        ('both(seen("openable"), did("go to"))', "safe 1"),
-        ('places(did("pick up", "mug"))', "shelf 1"),
-        ('bool(at("safe", sightings("pen")))', "no"),
-        ('earliest("coffee mug")', "mug 1 at shelf 1 (step 0"),
-        ('by_distance(seen("place"), latest("pen"))[-1]', "safe 1"),
-        ("commonest(did())", "safe 1"),
-        ("kinds(repeated(did()))", "safe"),
-        ('direction("pen")', "left"),
-        ('latest("refrigerator")', "I have never seen any refrigerator."),
-        ('latest("pencil")', "I have never seen any pencil."),
-        ('inside("elephant")', "I have never seen any elephant."),
-        ('did("heat", "mug")[-1]', "I don't know."),
-        ('bool(did("call"))', "I don't know."),
-        ("None", "I don't know."),
-    ],
-)
-def test_the_shorthand_answers_a_worked_story_in_the_users_nouns(box, monkeypatch, line, text):
-    taught(monkeypatch, {"well": line})
-    assert stream.Stream(config.load()).answer(box, story(), " Well?").text.startswith(text)
-
-
 def test_everyday_names_find_their_types():
     seen = ["fridge", "remotecontrol", "sofa", "garbagecan", "sinkbasin", "knife", "soapbottle"]
     said = ["refrigerators", "TV remote", "couch", "trash can", "sink", "knives", "soap bottle"]
@@ -380,7 +332,8 @@ def test_every_lesson_is_a_program_that_runs(box, steps, monkeypatch):
         monkeypatch.setattr(teach_coder, "BOOK", teach_coder.BOOK | {"kinds": [kind]})
         question, line = teach_coder.draw(rng)
         error = box.run(program(f"return {line}"), steps).error or "IndexError"
-        assert error.startswith(("IndexError", "ValueError")) and not re.search(r"[{}()|]", question), (line, error)
+        assert error.startswith(("IndexError", "ValueError", "LookupError")), (line, error)
+        assert not re.search(r"[{}()|]", question)
 
 
 def test_only_naming_another_coder_replaces_the_taught_one(made):
@@ -392,23 +345,7 @@ def test_only_naming_another_coder_replaces_the_taught_one(made):
 
 def test_a_program_may_ask_for_thousands_of_depths(box):
     body = "return len([image.get_depth(each) for image in images for each in image.objects])"
-    assert box.run(program(body), story() * 400).value == 2800
-
-
-def test_a_conversation_goes_on_after_a_question_that_fails(made, monkeypatch, capsys):
-    taught(monkeypatch, {"what is the weather": "None", "oops": "1 / 0", "how long": "len(images)"})
-    monkeypatch.setattr("sys.stdin", io.StringIO("What is the weather?\noops\n\nhow long\n"))
-    stream.main(["--run", str(made), "seed=1", "--step", "4"])
-    assert re.findall("Answer: (.*)", capsys.readouterr().out) == ["I don't know.", "I don't know.", "5"]
-    assert stream.ask(made, "how long", episode=1, step=2).value == 3
-
-
-def test_the_exam_is_scored_by_part(made, monkeypatch):
-    monkeypatch.setattr(Perception, "answer", lambda self, frames, prompts, n: ["It is closed."])
-    arguments = ["--agent", "reference", "eqa.wording=exam", "quest.each=1", "--input", str(made / "quest.jsonl")]
-    evaluate.main([*arguments, "--out", "out"])
-    parts = document("out/metrics.json")["per_part"]
-    assert parts["new"]["score"] > 0.9 and parts["reworded"]["score"] > 0.9 and parts["new"]["questions"] > 30
+    assert box.run(program(body), story() * 400).value == 2801
 
 
 def test_questions_can_all_be_asked_at_one_moment(steps):

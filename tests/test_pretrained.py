@@ -25,7 +25,7 @@ R2R = ROOT / "pretrained" / "r2r"
 TWO_UPDATES = ["bc.epochs=1", "bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
 
 
-@pytest.mark.parametrize(("settings", "folder"), [([], PICTURES), (["alfworld.view=sketch"], SKETCH)])
+@pytest.mark.parametrize(("settings", "folder"), [([], WIDE), (["alfworld.view=sketch"], SKETCH)])
 def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official, settings, folder):
     call("evaluate", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15", *settings)
     metrics = document(f"runs/alfworld/eval/{folder.name}-held_back/metrics.json")

@@ -55,6 +55,10 @@ class Frozen:
         """The log-prob that each reply begins with yes, less that of no. None where a server gives no log-probs."""
         return self._cached(chats, "odds", lambda new: self.model.odds(new))
 
+    def logprobs(self, chats: list[Chat]) -> list[float]:
+        """Of each chat's last message, as a local LLM's whole reply to the rest."""
+        return self._cached(chats, "logprob", lambda new: list(map(self.model.logprob, new)))
+
     def _cached(self, chats: list[Chat], kind: int | str, compute: Callable[[list[Chat]], list[Any]]) -> list[Any]:
         chats = _with_digests(chats)
 

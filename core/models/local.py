@@ -71,6 +71,13 @@ class LocalLLM:
 
         return self._in_batches(chats, weigh)
 
+    @torch.no_grad()
+    def logprob(self, chat: Chat) -> float:
+        reply = [*self.encode(chat[-1]["content"]), self.tokenizer.eos_token_id]
+        tokens = torch.tensor([self.encode(self.render(chat[:-1])) + reply[:-1]], device=self.model.device)
+        logits = self.model(input_ids=tokens, logits_to_keep=len(reply)).logits[0]  # [reply, vocabulary]
+        return logits.float().log_softmax(-1)[range(len(reply)), reply].sum().item()
+
     def _spellings(self, word: str) -> list[int]:
         """The last token of each, because some tokenizers make a token of the space."""
         return sorted({self.encode(space + form)[-1] for space in ("", " ") for form in (word, word.title())})

@@ -29,10 +29,8 @@ class Parser(argparse.ArgumentParser):
         raise UserError(f"{message}. See --help.")
 
 
-def parse(
-    doc: str | None, *options: str | tuple[str, dict[str, Any]], argv: Sequence[str] | None = None, base: str = ""
-) -> Run:
-    """Each of `options` is a key of OPTIONS, or a flag with its arguments for argparse. `base` is as for `Layers`."""
+def parse(doc: str | None, *options: str | tuple[str, dict[str, Any]], argv: Sequence[str] | None = None) -> Run:
+    """Each of `options` is a key of OPTIONS, or a flag with its arguments for argparse."""
     if argv is None:  # a real command line
         argv = sys.argv[1:]
         sys.excepthook = explain
@@ -55,7 +53,7 @@ def parse(
         args.settings.insert(0, args.question)
         args.question = None
     overrides = [*args.settings, f"env={args.env}"] if args.env else args.settings
-    layers = config.Layers(overrides, args.preset, args.config, base)
+    layers = config.Layers(overrides, args.preset, args.config)
     if args.show_config:
         print(layers.resolve().as_yaml(), end="")
         sys.exit()

@@ -52,7 +52,7 @@ CHOICES = {
     "alfworld.expert": ("orderly", "stock"),
     "alfworld.candidates": ("wide", "open", "admissible"),
     "alfworld.goals": ("template", "human", "every_human"),
-    "eqa.wording": ("question", "practice", "reworded", "exam"),
+    "eqa.wording": ("question", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
     "policy.scoring": ("sum", "stems", "initials", "relative"),
     "ppo.advantage": ("critic", "episode", "state"),
@@ -121,14 +121,13 @@ class Config(dict[str, Any]):
 
 
 class Layers:
-    """What the user asked for. `base` is a preset that stands in for the environment's file, as it does for STREAM."""
+    """What the user asked for."""
 
-    def __init__(self, overrides: Iterable[str] = (), preset: str = "quick", file: str = "", base: str = "") -> None:
+    def __init__(self, overrides: Iterable[str] = (), preset: str = "quick", file: str = "") -> None:
         if preset not in presets():
             raise UserError(f"there is no preset '{preset}'. Use {' or '.join(presets())}.")
         self.preset = preset
         self.file = file
-        self.base = base
         self.typed = checked((read(Path(file).expanduser()) if file else {}) | _from_command_line(overrides))
         self.given = checked(_ours(preset)) | self.typed
 
@@ -151,7 +150,7 @@ class Layers:
         return [*ours, self.file] if self.file else ours
 
     def _env_file(self, env: str) -> str:
-        return self.base or {"alfworld": "", "r2r": "r2r"}.get(env, "own_env")
+        return {"alfworld": "", "r2r": "r2r"}.get(env, "own_env")
 
     def adoptable(self, stored: Settings, preset: str = "") -> Settings:
         """What of a stored file's settings may be taken over: nothing that the user gave, or that is FREE.
@@ -173,8 +172,8 @@ def presets() -> list[str]:
     return sorted({path.stem for path in (ROOT / "configs").glob("*.yaml")} - {"models", "own_env", *ENVS})
 
 
-def load(*overrides: str, preset: str = "quick", file: str = "", base: str = "") -> Config:
-    return Layers(overrides, preset, file, base).resolve()
+def load(*overrides: str, preset: str = "quick", file: str = "") -> Config:
+    return Layers(overrides, preset, file).resolve()
 
 
 def differences(then: Settings, now: Settings) -> list[str]:

@@ -194,6 +194,10 @@ class Games:
         going = [i for i, episode in enumerate(self.playing) if not episode.over]
         self._advance_all([self.playing[i] for i in going], [actions[i] for i in going])
         ended = [episode for episode in self.live if episode.over]
+        for episode in ended:
+            if episode.steps and not episode.error:
+                last = {"won": episode.won, "views": episode.now["views"], "truth": episode.now["truth"]}
+                episode.steps[-1]["last_state"] = last
         self.idle += [episode.env for episode in ended]
         self.live = [episode for episode in self.live if not episode.over]
         return ended

@@ -1,5 +1,6 @@
 """Steps as JSONL, streamed. In a file, image paths are relative to it; in memory, they are absolute."""
 
+import copy
 import gzip
 import itertools
 import json
@@ -98,6 +99,11 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
     views = step.get("views")
     if not (views and isinstance(views, list) and all(isinstance(view, dict) for view in views)):
         raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
+    match step.get("last_state", {"views": []}):
+        case {"views": list(last)} if all(isinstance(view, dict) for view in last):
+            pass
+        case _:
+            raise UserError(f'{where} has a "last_state" with no list of views (docs/records.md). Rename that key.')
     for need in needs:
         key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
         values = [holder.get(key, holder.get("description") if key == "image" else None) for holder in holders]
@@ -110,7 +116,7 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
         _check_lesson(step, where)
     if needs and (fault := unfit(step.get("goal"), step.get("candidates"), views)):
         raise UserError(f"{where} has {fault}. Mend it.")
-    for view, key in _files(views):
+    for view, key in _files(step):
         view[key] = os.path.normpath(folder.resolve() / os.path.expanduser(view[key]))
     return step
 
@@ -164,20 +170,21 @@ def in_order(steps: Iterable[Step], path: Path) -> list[Step]:
     return [step for episode in episodes.values() for step in episode]
 
 
-def _files(views: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
+def _files(step: Step) -> list[tuple[dict[str, Any], str]]:
+    views = [*step["views"], *step.get("last_state", {}).get("views", [])]
     return [(view, key) for view in views for key in ("image", "depth") if isinstance(view.get(key), str)]
 
 
 def frames_of(steps: Iterable[Step]) -> list[Path]:
-    return [Path(view[key]) for step in steps for view, key in _files(step["views"])]
+    return [Path(view[key]) for step in steps for view, key in _files({"views": step["views"]})]
 
 
 def relative(step: Step, folder: Path) -> Step:
     """`step` as it is written in a file in `folder`."""
-    views = [dict(view) for view in step["views"]]
-    for view, key in _files(views):
+    step = step | {key: copy.deepcopy(step[key]) for key in step.keys() & {"views", "last_state"}}
+    for view, key in _files(step):
         view[key] = Path(os.path.relpath(view[key], folder.resolve())).as_posix()
-    return step | {"views": views}
+    return step
 
 
 @contextmanager
