@@ -161,7 +161,7 @@ coder:
   key_env: PRISM_API_KEY
 stream:
   tokens: 112
-  sure: 0.7             # a taught coder's program is run only if it gives that program this probability
+  sure: 0.5             # a taught coder's program is run only if it gives that program this probability
   ground: true          # take each noun in a program for the type that it means: "refrigerator" for `fridge`
   embedder: sentence-transformers/all-MiniLM-L6-v2   # for that, and to find the examples
   # For a prompted coder

@@ -74,6 +74,12 @@ def latest(obj_type: str) -> list[SceneObjectAPI]:
     return only(obj_type, _images[sightings(obj_type)[-1].timestep].objects)
 
 
+def found(obj_type: str) -> list[Any]:
+    """Where each was first picked up, or if none was, first seen."""
+    taken = did("pick up", obj_type)
+    return [only(obj.id, taken)[0] for obj in distinct(taken)] or earliest(obj_type)
+
+
 def inside(obj_type: str) -> list[SceneObjectAPI]:
     """What was in or on it, when it was last seen into."""
     place = latest(obj_type)[0]

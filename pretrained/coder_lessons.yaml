@@ -210,7 +210,7 @@ kinds:
     weight: 4
     say:
       - where (did you last {see}|have you last seen) {the} {a}
-      - where (did you {see}|have you seen) {the} {a} (last|most recently|the last time|)
+      - where (did you (see|spot|notice)|have you seen) {the} {a} (last|most recently|the last time|)
       - (where is|where's|wheres|where was|where can i find|where do i look for) {the} {a} (now|last|last seen|)
       - where (are|were) the {as} (last seen|when you last saw them|)
       - where was {the} {a} (when you last {saw} it|the last time you {saw} it|last time you looked)
@@ -755,4 +755,17 @@ kinds:
   - {program: 'bool(did("check", "{a}"))', weight: 1.5, nouns: [things, doors], say: ["did you check (that|if|whether|) {the} {a} (was|is|had|has) (clean|empty|enough water|dry|working|anything (on|in) it) (for later|)"]}
   - {program: 'bool(did("{v}", "{x}"))', weight: 2, say: ["did you {do} ({the} {x}|the {xs}|{x}) (after (use|using it)|when you were (done|finished)|afterwards|where it belongs|in its place)"]}
   - {program: 'failed("pick up", "{a}")', weight: 0.5, say: ["{which} (of the|) {as} (were you not able to|couldn't you) (reach|get|grab)"]}
+
+  # Searching, finding and moving
+  - {program: 'found("{a}")', weight: 3, say: ["where did you (find|discover|come across|locate) {the} {a}", "where was {the} {a} (found|before you (moved|took|touched) it)", "where (were|did you find) the {as} (originally|to begin with)"]}
+  - {program: 'bool(did("go to", "{p}"))', weight: 2, say: ["did you (search|look at|look through|try looking at) (the {p}|the {ps}|any {ps})", "have you searched (the {p}|the {ps})"]}
+  - {program: 'bool(did("open", "{x}"))', verbs: [open], say: ["did you (look|check|search|peek) (in|inside|into) {the} {x}"]}
+  - {program: 'distinct(did("go to"))', weight: 1.5, say: ["where (did you|have you) (look|search|check|looked|searched) {so_far}", "{which} {spots} did you (check|search|look at|try)"]}
+  - {program: 'len(distinct(did("pick up", "{a}")))', say: ["{how_many} {as} did you (move|handle|touch)"]}
+  - {program: 'distinct(did("pick up"))', weight: 0.7, say: ["what did you (pick up|take|grab|move)"]}
+  - {program: 'bool(before(at("{p}", did("put down", "{a}")), did("{g}", "{a}")))', say: ["did you {g} {the} {a} before (you {put_past}|{put_ing}) it {into} the {p}"]}
+  - {program: won(), weight: 2, say: ["did you (finish|win|finish it|get it finished|complete it)"]}
+  - {program: not won(), say: ["did you (fail|lose)"]}
+  - {program: 'bool(before(did("put down", "{a}"), did("{g}", "{a}")))', weight: 0.7, say: ["did you {g} {the} {a} before (putting it (away|down|back)|you put it (away|down))"]}
+  - {program: 'latest("{a}")', weight: 3, say: ["(where is|where's) (the|the|my) {a} (now||)", "where are (the|my) {as}"]}
 adjectives: [red, blue, green, white, black, yellow, brown, orange]

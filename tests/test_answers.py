@@ -71,6 +71,8 @@ def troubled():
         ('places(did("pick up", "mug"))', "Shelf 1, at step 0."),
         ('bool(at("safe", sightings("pen")))', "No."),
         ('earliest("coffee mug")', "Mug 1, on shelf 1, at step 0."),
+        ('found("mug")', "I picked up mug 1 from shelf 1 at step 0."),
+        ('found("pen")', "Pen 1, on shelf 1, at step 0."),
         ('latest("mug")', "Mug 1, in my hand, at step 1."),
         ('by_distance(seen("place"), latest("pen"))[-1]', "Safe 1, at step 3."),
         ("commonest(did())", "Safe 1, at step 2."),
