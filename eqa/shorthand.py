@@ -226,7 +226,7 @@ def state(obj_type: str) -> str:
     if moved:
         _used.append(moved[-1].timestep)
         return "open" if moved[-1].action_type == "open" else "closed"
-    return obj.get_object_state(["open", "closed"])
+    return "open" if obj.verify_property("open") else "closed"
 
 
 def looks(obj_type: str, adjective: str) -> bool:

@@ -1,5 +1,5 @@
-# What the shipped coder is taught: programs in eqa/shorthand.py, and ways to ask for each. All is model-written,
-# with no sight of the test questions of studies/people.yaml. (this|that|) is a choice, and {name} is a slot.
+# What the shipped coder is taught: programs in eqa/shorthand.py, and ways to ask for each. All is model-written.
+# Take nothing from the test questions of studies/people.yaml. (this|that|) is a choice, and {name} is a slot.
 #
 # {a} and {b} are things, and {p} and {q} are places; {as} and {ps} are plurals. {x} is whatever the verb {v} applies to, and
 # {y} the same for {w}. {do}, {did}, {done} and {doing} are forms of {v}, and {do_x} and so on have the object too.

@@ -20,7 +20,7 @@ __all__ = ["draw", "main"]
 BOOK = yaml.safe_load(Path(__file__).with_name("coder_lessons.yaml").read_bytes())
 FORMS = ("do", "did", "done", "doing")
 PARTICLES = ("up", "down", "away", "on")  # which may follow the object
-COUNT = {"type": int, "default": 9600, "help": "lessons"}
+COUNT = {"type": int, "default": 11_400, "help": "lessons"}
 
 
 def draw(rng: random.Random) -> tuple[str, str]:
