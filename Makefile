@@ -10,7 +10,7 @@ extra = $(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.
 setup: .venv/.base
 
 demo: .venv/.base
-	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld-wide --limit 1 --out runs/demo/eval/wide
+	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld-pictures --limit 1 --out runs/demo/eval/shipped
 	$(BIN)/python train_bc.py $(DEMO) --out runs/demo
 	$(BIN)/python train_ppo.py $(DEMO) alfworld.max_steps=8 --out runs/demo
 	$(BIN)/python evaluate.py $(DEMO) alfworld.max_steps=8 --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval

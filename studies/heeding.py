@@ -22,7 +22,9 @@ __all__ = ["main", "trial"]
 
 PLACES = ("countertop", "diningtable", "shelf", "sidetable")
 PICKS = "it picks the goal's object among six `take`s"
-SPARES = "offered a `take` and a `go to`, it leaves what its scene denies"
+SPARES = "after a walk, offered a `take` and a `go to`, it leaves what its scene denies"
+TAKES = "it does so with no walk before, as its first action"
+TAKES_LATER = "and takes what its scene affirms"
 MOVES_ON = "after `worked=False`, it does something else"
 
 
@@ -39,14 +41,24 @@ def trial(agent: Any, goal: str, wanted: str, others: list[str], rng: random.Ran
     passed[PICKS] = agent.act(goal, with_it, sorted([take, *(f"take {other}" for other in others)])).action == take
 
     agent.reset()
+    agent.act(goal, pictures.draw(None, None, [], None), [f"go to {place} 4"])
     decision = agent.act(goal, without, two)
     denied = [thing for thing, is_there in dqa.findings({"qa": decision.qa}).items() if not is_there]
     if any(names(thing, wanted) for thing in denied) and not affirms(decision.scene, wanted):
         passed[SPARES] = decision.action != take
 
     agent.reset()
-    agent.act(goal, with_it, [take])
-    passed[MOVES_ON] = agent.act(goal, with_it, two, worked=False).action != take
+    decision = agent.act(goal, with_it, two)
+    if affirms(decision.scene, wanted):
+        passed[TAKES] = decision.action == take
+
+    agent.reset()
+    agent.act(goal, pictures.draw(None, None, [], None), [f"go to {place} 4"])
+    decision = agent.act(goal, with_it, two)
+    if affirms(decision.scene, wanted):
+        passed[TAKES_LATER] = decision.action == take
+    if decision.action == take:
+        passed[MOVES_ON] = agent.act(goal, with_it, two, worked=False).action != take
     return passed
 
 
@@ -68,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         trials.append(trial(agent, written if is_fair else games.template_goal(env.data, task), wanted, others, rng))
 
     rows = []
-    for test in (PICKS, SPARES, MOVES_ON):
+    for test in (PICKS, SPARES, TAKES_LATER, TAKES, MOVES_ON):
         verdicts = [each[test] for each in trials if test in each]
         rows.append([test, stats.share(sum(verdicts), len(verdicts))])
     common.table(run.folder / "heeding.md", ["from Python", "passed"], rows)

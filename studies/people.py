@@ -53,10 +53,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not all(noun in questions.get(label["row"], "") for label in labels for noun in label["nouns"]):
         raise UserError(f"{run.args.input} is not what was labelled. Give dataset.csv as it was published.")
 
-    # The games are played again as they were, and the shipped agent adds its scenes and probabilities.
+    # The games are played again as they were, and a shipped agent adds its scenes and probabilities.
     from agent import Agent
 
-    agent = Agent.pretrained(settings=run.args.settings)
+    agent = Agent.pretrained(settings=["alfworld.candidates=wide", *run.args.settings])
     moves = {game["task"]: game["actions"].split(", ") for game in book["games"]}
 
     def act(episodes: list[play.Episode]) -> list[str]:

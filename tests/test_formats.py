@@ -80,7 +80,9 @@ def test_a_stored_cache_keeps_its_entries_under_the_same_keys(settings):
 def test_a_stopped_stage_goes_on(settings):
     with mock.patch.object(shards.Shards, "add", autospec=True, side_effect=shards.Shards.add) as add:
         call("collect", *settings, "--out", "collecting")
-    assert add.call_count == 1 and lines("collecting/demos.jsonl") == lines("done/demos.jsonl")
+    steps = lines("collecting/demos.jsonl")
+    last_states = [step.pop("last_state") for step in steps if "last_state" in step]  # of the one game played now
+    assert add.call_count == len(last_states) == 1 and steps == lines("done/demos.jsonl")
 
 
 @pytest.mark.parametrize(("stage", "more"), [("bc", []), ("ppo", ["ppo.init=done/bc"])])

@@ -25,7 +25,9 @@ R2R = ROOT / "pretrained" / "r2r"
 TWO_UPDATES = ["bc.epochs=1", "bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
 
 
-@pytest.mark.parametrize(("settings", "folder"), [([], WIDE), (["alfworld.view=sketch"], SKETCH)])
+@pytest.mark.parametrize(
+    ("settings", "folder"), [([], PICTURES), (["alfworld.candidates=wide"], WIDE), (["alfworld.view=sketch"], SKETCH)]
+)
 def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official, settings, folder):
     call("evaluate", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15", *settings)
     metrics = document(f"runs/alfworld/eval/{folder.name}-held_back/metrics.json")
@@ -89,7 +91,8 @@ def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, c
     assert len({step["episode"] for step in steps}) > 340 and all(s["episode"].startswith("train/") for s in steps)
     call("train_bc", toy_models[2], *TWO_UPDATES, "--out", "run")
     said = capsys.readouterr().out
-    assert "ready-made" in said and "all templates" in said and document("run/bc/prism.json")["examples"] == len(steps)
+    assert "ready-made" in said and "all templates" in said
+    assert 0.98 * len(steps) < document("run/bc/prism.json")["examples"] < len(steps), "all but the retries"
     call("train_bc", "--out", "run")
     assert "is complete" in capsys.readouterr().out
 
