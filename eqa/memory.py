@@ -48,6 +48,8 @@ def episode(path: Path, name: str | None = None, t: int | None = None) -> list[S
         is_named = not str(name).isdigit() and str(name) in str(each[0].get("episode"))
         if name is None or str(name) == str(number) or is_named:
             steps = each
+    if not steps and name is None:
+        raise UserError(f"{path} has no steps. Give a folder that evaluate.py or collect.py wrote.")
     if not steps:
         raise UserError(f"{path} has no episode '{name}'. Give its number, from 1, or part of its id.")
     if t is not None and not 0 <= t < len(steps):

@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     run = cli.parse(__doc__, ("--input", source), ("--split", split), argv=argv)
     book = yaml.safe_load(LABELS.read_bytes())
     labels = book[run.args.split]
-    with Path(run.args.input).expanduser().open(encoding="utf-8-sig", newline="") as file:
+    with Path(run.args.input).expanduser().open(encoding="utf-8-sig", errors="replace", newline="") as file:
         questions = dict(enumerate(row.get("Question") or "" for row in csv.DictReader(file, delimiter=";")))
     if not all(noun in questions.get(label["row"], "") for label in labels for noun in label["nouns"]):
         raise UserError(f"{run.args.input} is not what was labelled. Give dataset.csv as it was published.")
