@@ -10,7 +10,7 @@ Beyond the paper's recipe, each with a setting that `--preset paper` turns off:
 1. The loss is normalised over the candidates.
 2. The learning rate is higher, and on one cycle.
 3. Rare kinds of step are shown more than once.
-4. Some steps are shown with only a few of their candidates.
+4. Some steps are shown with only a few of their candidates, and some of those with no history.
 5. `bc.rounds` adds demonstrations on the policy's own states.
 6. With `bc.transcripts`, an episode whose prompt only grows is read in one pass, with a loss at every action.
 
@@ -22,7 +22,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -114,9 +114,13 @@ def train_on(
 
 def course(steps: Iterable[Step], actor: Policy, settings: Settings) -> list[Lesson]:
     rng = random.Random(settings.seed)
+    steps = list(steps)
     data = []
     for example in examples(steps, actor, settings.repeats, settings.last_repeats):
-        data.append(thin(example, actor.prompt, rng) if rng.random() < settings.thinned else example)
+        is_thinned = rng.random() < settings.thinned
+        data.append(thin(example, actor.prompt, rng, tried=rng.random() < 0.5) if is_thinned else example)
+    chosen = [step for step in openings(steps, actor.prompt) if rng.random() < settings.thinned]
+    data += [thin(example, actor.prompt, rng) for example in examples(chosen, actor)]
     return lessons(data, settings.transcripts)
 
 
@@ -140,14 +144,23 @@ def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeat
         past = [] if is_last else [*past, step]
 
 
-def thin(example: Example, prompt: policy.Prompt, rng: random.Random) -> Example:
-    """The same step with fewer candidates, as another program may offer it."""
+def openings(steps: Iterable[Step], prompt: policy.Prompt) -> Iterator[Step]:
+    """The later steps up to each episode's first deed, each with no history, as if another program began there."""
+    for _, (first, *later) in groupby(steps, key=lambda step: step.get("episode")):
+        for before, step in pairwise([first, *later]):
+            if prompt.is_deed(before):
+                break
+            yield step | {"episode": None}
+
+
+def thin(example: Example, prompt: policy.Prompt, rng: random.Random, tried: bool = False) -> Example:
+    """The same step with fewer candidates, as another program may offer it, and if `tried`, after a try in vain."""
     choice, taken = example
     right = choice.candidates[taken]
     others = [action for action in choice.candidates if action != right]
     walks = [action for action in choice.candidates if prompt.travel and action.startswith(prompt.travel)]
     new_places = [action for action in walks if action not in choice.returns | choice.retries]
-    if prompt.retry and new_places and right not in walks and rng.random() < 0.5:  # as if it had been tried in vain
+    if tried and prompt.retry and new_places and right not in walks:
         return replace(choice, candidates=(rng.choice(new_places), right), retries=choice.retries | {right}), 0
     if right in new_places:  # if that place is not on offer, any other beats acting here
         right = rng.choice(new_places)

@@ -52,9 +52,22 @@ def test_thinned_steps_come_in_every_size():
 
 def test_a_deed_that_was_tried_in_vain_loses_to_a_new_place():
     deed = next(i for i, action in enumerate(CANDIDATES) if action.startswith("take"))
-    thinned = [train_bc.thin((CHOICE, deed), policy.Prompt(retry="retry "), random.Random(seed)) for seed in range(40)]
+    prompt = policy.Prompt(retry="retry ")
+    thinned = [train_bc.thin((CHOICE, deed), prompt, random.Random(seed), tried=True) for seed in range(40)]
     answers = {(choice.candidates[right], CANDIDATES[deed] in choice.retries) for choice, right in thinned}
-    assert answers == {(CANDIDATES[deed], False), ("go to shelf 2", True), ("go to sink 1", True)}
+    assert answers == {("go to shelf 2", True), ("go to sink 1", True)}
+
+
+def test_steps_up_to_the_first_deed_are_also_taught_with_no_history():
+    actor = policy.Policy(*toys.mistral(), policy.Prompt("{history}{scene}", past="{action}. "))
+    actions = ("go to shelf 1", "open shelf 1", "take mug", "go to sink 1")
+    game = [
+        {"episode": "e", "goal": "", "views": [{"scene": f"scene {t}"}], "candidates": CANDIDATES, "action": action}
+        for t, action in enumerate(actions)
+    ]
+    for thinned, alone in ((0, ["scene 0"]), (1, ["scene 0", "scene 1", "scene 2"])):
+        taught = train_bc.course(game, actor, train_bc.Settings(thinned=thinned))
+        assert [choice.prompt for [(choice, _)] in taught if choice.prompt.startswith("scene")] == alone
 
 
 def test_a_step_round_a_loop_is_never_taught():
