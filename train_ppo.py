@@ -713,11 +713,7 @@ def main(run: Any = None) -> None:
 
     close(envs)
     say(str(agent.perception))
-    if best["update"] == 0:
-        say(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
-        say(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
-    else:
-        say(f"The adapter from after {best['update']} updates is in {target}")
+    say(ppo_log.verdict(checkpoint.log_path, best["update"], target))
 
 
 def restore(state: TrainState, checkpoint: Any, settings: Settings) -> dict[str, Any]:

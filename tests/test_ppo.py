@@ -1,6 +1,7 @@
 """PPO's parts on worked examples, and the whole loop on tiny models."""
 
 import dataclasses
+import json
 import math
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import policy
 import train_ppo
 from benchmarks import toys
 from core.errors import UserError
+from core.runs import ppo_log
 from core.runs.play import Guarded
 from examples.key_door import KeyDoor
 from policy import Choice
@@ -436,3 +438,12 @@ def test_a_crash_is_no_reward_when_rewards_are_costs():
 def test_one_environment_cannot_play_several_games_at_once():
     with pytest.raises(ValueError, match="one game at a time"):
         next(train_ppo.train(tiny(), [Text()] * 2))
+
+
+def test_a_run_says_what_its_last_weights_gained_on_the_start_with_an_interval():
+    start = [1] * 10 + [0] * 20
+    last = [0] + [1] * 17 + [0] * 12  # eight games are gained, and one is lost
+    log = Path("ppo_log.jsonl")
+    log.write_text("".join(json.dumps({"validation": {"won": won}}) + "\n" for won in (start, [1] * 30, last)))
+    said = ppo_log.verdict(log, 1, Path("ppo"))
+    assert "start won 10 and the last weights 17: +23 points (95% interval +3 to +41)" in said

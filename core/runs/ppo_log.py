@@ -1,8 +1,9 @@
 """A line of ppo_log.jsonl, and what the console says of it."""
 
+from pathlib import Path
 from typing import Any
 
-from core.runs import stats
+from core.runs import records, stats
 from core.runs.play import task_type
 
 
@@ -30,3 +31,22 @@ def headline(line: dict[str, Any]) -> str:
     elif line.get("samples") == 0:
         text += "; no choice did better than another, so there was nothing to learn from"
     return text
+
+
+def verdict(log: Path, kept: int, target: Path) -> str:
+    """Whether PPO helped, and which weights are in `target`. Those that validation chose would flatter it."""
+    lines = [line for _, line in records.objects(log)]
+    start, last = (line.get("validation", {}).get("won") for line in (lines[0], lines[-1]))
+    said = []
+    if start and last and len(lines) > 1:
+        gain, low, high = stats.paired_gain(start, last)
+        said.append(
+            f"Of {len(start)} held-back games, the start won {sum(start)} and the last weights {sum(last)}: "
+            f"{100 * gain:+.0f} points (95% interval {100 * low:+.0f} to {100 * high:+.0f})."
+        )
+    if kept:
+        said.append(f"The adapter from after {kept} updates is in {target}")
+    else:
+        said.append(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
+        said.append(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
+    return "\n".join(said)

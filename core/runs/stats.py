@@ -12,6 +12,15 @@ def wilson(wins: float, n: int, z: float = 1.959964) -> list[float]:
     return [round(abs(centre + sign * half) / (n + z * z), 4) for sign in (-1, 1)]
 
 
+def paired_gain(before: Sequence[int], after: Sequence[int], z: float = 1.959964) -> tuple[float, float, float]:
+    """The change in success on the same games, and its 95% interval: Bonett and Price's, which suits few games."""
+    changes = [new - old for old, new in zip(before, after, strict=True)]
+    padded = [*changes, 1, -1]
+    centre = statistics.fmean(padded)
+    half = z * statistics.pstdev(padded) / math.sqrt(len(padded))
+    return statistics.fmean(changes), max(centre - half, -1), min(centre + half, 1)
+
+
 def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """With the mean of each of the environment's own `measures`. Where `won` is unknown, so is the rate."""
     wins, n = sum(bool(episode["won"]) for episode in episodes), len(episodes)
