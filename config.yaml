@@ -11,15 +11,16 @@ batch: 16               # prompts that a frozen model answers at once, and games
 cache: auto             # a folder for local models' replies, shared by all runs: auto is ~/.cache/prism, null keeps none
 tensorboard: false      # also log training to <run>/tensorboard (needs the `tensorboard` extra)
 perception: dqa         # dqa | raw (the description alone) | blind (nothing) | oracle (the simulator's text), and the
-                        # ablations of docs/paper.md: goal_aware | oracle_questions | oracle_qa | fixed_questions | pixels
+                        # ablations of docs/method.md: goal_aware | oracle_questions | oracle_qa | fixed_questions | pixels
 
 # The environments
 
 alfworld:
   games: auto           # official | generated | auto (official if $ALFWORLD_DATA holds them)
-  view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (see docs/paper.md)
+  view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (see docs/environments.md)
   candidates: wide      # wide (gives nothing away) | open (`take` only for the goal's object) | admissible (the engine's)
   goals: template       # template | human (one that a person wrote for the game) | every_human (a game for each of those)
+  order: ""             # your own words in place of the goal, for one game (--limit 1). What wins it stays the same
   train_human: 0.65     # the share of official training games that have a person's goal all the same,
   train_admissible: 0.2 # and the share of training games that offer the engine's list
   max_steps: 50
@@ -29,7 +30,7 @@ alfworld:
   thor_size: 300        # pixels a side
   thor_timeout: 120.0   # seconds of silence after which Unity is restarted, and its game lost
 r2r:
-  data: null            # a folder (docs/r2r.md) | generated | null ($R2R_DATA if it is set, else generated)
+  data: null            # a folder (docs/environments.md) | generated | null ($R2R_DATA if it is set, else generated)
   skyboxes: null        # the folder of Matterport's scans; null is v1/scans in the data
   views: auto           # skybox | captions (NavGPT's, so DQA is off) | auto (skybox if the scans are there)
   sides: true           # show the sides that can be walked to, the back among them, in place of the paper's three views
@@ -73,7 +74,7 @@ dqa:                    # its prompts, lengths and threshold go with the models:
   check: true           # a scene that disagrees with the answers gives way to them
   landmarks: 0          # a view with no image keeps this many words of its description that the goal has too; 0 keeps all
 questions:              # in place of the reasoner's
-  file: null            # for oracle_questions and oracle_qa (docs/paper.md); null derives them from the task
+  file: null            # for oracle_questions and oracle_qa (docs/method.md); null derives them from the task
   fixed: ["Do you see a door?", "Do you see stairs?", "What kind of room is this?"]   # for fixed_questions
 
 # The policy and its training

@@ -81,7 +81,7 @@ def read_json(path: Path, what: str) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or f"not JSON: {error}"
-        raise DataError(f"cannot read {what} from {path} ({cause}). docs/r2r.md says what goes there.") from None
+        raise DataError(f"cannot read {what} from {path} ({cause}). See docs/environments.md.") from None
 
 
 # The data
@@ -164,7 +164,7 @@ def routes(file: Path) -> dict[str, Route]:
                         instruction=" ".join(text.split()),
                     )
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise DataError(f"{file} is not an R2R annotation file ({error!r}). See docs/r2r.md.") from None
+        raise DataError(f"{file} is not an R2R annotation file ({error!r}). See docs/environments.md.") from None
     return found
 
 
@@ -282,7 +282,7 @@ class R2R:
         """
         self.data = Path(data or os.environ.get("R2R_DATA") or "$R2R_DATA").expanduser()
         if not (self.data / "connectivity").is_dir():
-            raise DataError(f"there is no {self.data / 'connectivity'}. Set R2R_DATA as docs/r2r.md says.")
+            raise DataError(f"there is no {self.data / 'connectivity'}. Set R2R_DATA as docs/environments.md says.")
         if 360 % turn != 0 or not 0 < fov < 180:
             raise DataError(f"a turn of {turn} and a fov of {fov}. The turn must divide 360, and the fov be under 180.")
         self.turn = turn
@@ -304,7 +304,7 @@ class R2R:
             file = folder / f"R2R_{split}{layout}.json"
             if file.exists():
                 return routes(file)
-        raise DataError(f"{folder} has no R2R_{split}.json. Check the split's name, and docs/r2r.md.")
+        raise DataError(f"{folder} has no R2R_{split}.json. Check the split's name, and docs/environments.md.")
 
     def tasks(self, split: str) -> list[str]:
         return [f"{split}/{name}" for name in self.routes(split)]

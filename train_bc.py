@@ -1,6 +1,6 @@
 """Behaviour cloning (equation 6): LoRA learns the expert's actions from the scenes.
 
-All above `main` needs only policy.py. A step is a line of scenes.jsonl (docs/records.md):
+All above `main` needs only policy.py. A step is a line of scenes.jsonl (docs/running.md):
 
     actor = policy.Policy(policy.add_lora(model), tokenizer)
     for figures in train_bc.train(actor, steps):

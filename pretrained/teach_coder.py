@@ -1,6 +1,12 @@
 """Writes the lessons of STREAM's shipped coder: questions drawn from coder_lessons.yaml, each with its program.
 
-python -m pretrained.teach_coder --out runs/coder      -> scenes.jsonl, for train_bc.py (docs/stream.md)
+The shipped coder had 11,400 of these model-written lessons, in four rounds. To teach another kind of question, add it
+there and run these. They teach in one round, which took 40 minutes for 6,400 lessons on one core with bfloat16:
+
+    BASE=policy.name=HuggingFaceTB/SmolLM2-360M-Instruct
+    python -m pretrained.teach_coder $BASE --out runs/coder
+    python train_bc.py --config pretrained/teaching.yaml $BASE policy.batch=4 --out runs/coder
+    python -m eqa.stream --run runs/one coder.name=runs/coder/bc
 """
 
 import random

@@ -2,7 +2,14 @@
 
 It needs ALFWorld's official games and R2R's annotations, whose training goals are in people's words.
 
-    python -m pretrained.teach_reasoner --out runs/asker   -> scenes.jsonl (docs/method.md)
+Of its 5,800 lessons, 1,900 are a sample of those, less `held_back`, and ask about the names that a rule finds in them.
+In three of ten, one name is swapped for another, so that it learns to copy any. 300 are ALFWorld's templates, 700 are
+model-written orders, and 700 are merges by template. The other 2,200 are model-written everyday goals, and ask about
+what SmolLM2-1.7B says that each needs. These take about 50 minutes on one core with bfloat16:
+
+    python -m pretrained.teach_reasoner --out runs/asker
+    python train_bc.py --config pretrained/teaching.yaml --out runs/asker
+    python -m pretrained.pack --adapter runs/asker/bc --out pretrained/asker
 """
 
 import os
@@ -112,7 +119,7 @@ def household_goals(cfg: config.Config) -> tuple[list[Need], list[Need]]:
 
 def routes(cfg: config.Config) -> list[Need]:
     if not (cfg.r2r.data or os.environ.get("R2R_DATA")):
-        raise UserError("the lessons need R2R's training instructions. Set R2R_DATA, as docs/r2r.md says.")
+        raise UserError("the lessons need R2R's training instructions. Set R2R_DATA, as docs/environments.md says.")
     env = make_env(config.Config(cfg | {"env": "r2r"}))
     goals = [" ".join(env.lookup(task)[0].instruction.split()) for task in env.tasks("train")]
     breaks = breaks_in(goals)

@@ -339,10 +339,8 @@ def test_a_torch_without_the_private_operators_packs_nothing(toy_models, monkeyp
 
 def test_advice_holds_where_there_is_no_checkout(monkeypatch, tmp_path):
     monkeypatch.setattr(errors, "ROOT", tmp_path)
-    advice = (
-        'Run `python train_bc.py`, `python -m eqa.quest` or `pip install ".[eqa]"`. See docs/r2r.md, exp/config.yaml.'
-    )
+    advice = 'Run `python train_bc.py`, `python -m eqa.quest` or `pip install ".[eqa]"`. See docs/a.md, x/config.yaml.'
     assert UserError(advice).code == (
         'error: Run `prism train_bc`, `prism eqa.quest` or `pip install "prism-agent[eqa]"`. '
-        f"See {tmp_path}/docs/r2r.md, exp/config.yaml."
+        f"See {tmp_path}/docs/a.md, x/config.yaml."
     )

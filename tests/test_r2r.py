@@ -43,7 +43,7 @@ def save(path, content):
 def real(monkeypatch):
     folder = os.environ.get("R2R_DATA")
     monkeypatch.delenv("R2R_DATA", raising=False)
-    return lambda: Path(folder) if folder else pytest.skip("needs R2R's data in $R2R_DATA: see docs/r2r.md")
+    return lambda: Path(folder) if folder else pytest.skip("needs R2R's data in $R2R_DATA: see docs/environments.md")
 
 
 @pytest.fixture

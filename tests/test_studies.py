@@ -9,7 +9,7 @@ from core import ROOT
 from core.errors import UserError
 from core.models.frozen import Frozen
 from core.runs import records, stats
-from studies import affirmed, amounts, answers, costs, descriptions, limits, questions, sightings, tables
+from studies import affirmed, amounts, answers, costs, descriptions, limits, picture, questions, sightings, tables
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
@@ -279,3 +279,12 @@ def test_navigation_measures_are_paired_by_game_whatever_the_files_order():
     text = Path("runs/studies/navigation.md").read_text()
     assert "| NE | far | 11.50 (" in text and "-2.00 (-2.00 to -2.00)" in text
     assert "| SPL | near | 25.00 (25.00 to 25.00) |" in text
+
+
+def test_the_animation_has_a_frame_for_each_step_of_the_chosen_game():
+    Image.new("RGB", (32, 32), "red").save("frame.png")
+    view = {"image": "frame.png", "description": "Red", "qa": [{"question": "A mug?", "answer": "No."}], "scene": "Red"}
+    step = {"goal": "tidy", "views": [view], "candidates": ["go"], "probabilities": [1.0], "action": "go"}
+    records.write(Path("steps.jsonl"), [step | {"episode": game, "t": t} for game in "ab" for t in range(3)])
+    picture.main(["--run", "steps.jsonl", "--line", "5"])
+    assert Image.open("runs/studies/game.gif").n_frames == 3

@@ -29,7 +29,7 @@ class Scored(R2R):
         if self.generated and split == "train":
             split = "generated_train"
         if self.generated and split not in ("generated_train", "generated_eval"):
-            raise DataError(f"the generated house has no split '{split}'. Set R2R_DATA to the real data (docs/r2r.md).")
+            raise DataError(f"the generated house has no split '{split}'. Set R2R_DATA (docs/environments.md).")
         return super().routes(split)
 
     def tasks(self, split: str) -> list[str]:

@@ -66,7 +66,7 @@ def _check_display() -> None:
     display = os.environ.get("DISPLAY", "")
     local = re.fullmatch(r":(\d+)(\.\d+)?", display)
     if sys.platform == "linux" and (not display or (local and not Path(f"/tmp/.X11-unix/X{local[1]}").exists())):
-        raise UserError(f"THOR needs an X display, and DISPLAY='{display}' has none. See docs/paper.md for xvfb-run.")
+        raise UserError(f"THOR needs an X display, and DISPLAY='{display}' has none. Start it under xvfb-run.")
 
 
 def _xyz(thing: dict[str, Any]) -> list[float]:

@@ -85,7 +85,7 @@ def load(spec: dict[str, Any], vision: bool = False, tiles: int = 1) -> tuple[An
         reader = readers.from_pretrained(path, **found)
     except ImportError as error:
         cause = " ".join(str(error).split())[:200]
-        raise UserError(f"'{name}' needs another package ({cause}). See the models in docs/paper.md.") from None
+        raise UserError(f"'{name}' needs another package ({cause}). See the models in docs/running.md.") from None
     except (OSError, ValueError, SafetensorError) as error:
         kind = "vision-language" if vision else "causal language"
         cause = str(error).splitlines()[0][:200]

@@ -98,12 +98,12 @@ def _step(step: Step, folder: Path, needs: Sequence[str], where: str) -> Step:
         step["views"] = [{"name": "front"} | {k: step.pop(k) for k in ("image", "description", "scene") if k in step}]
     views = step.get("views")
     if not (views and isinstance(views, list) and all(isinstance(view, dict) for view in views)):
-        raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/records.md).')
+        raise UserError(f'{where} has no view. Give it "image": PATH, or a list of "views" (docs/running.md).')
     match step.get("last_state", {"views": []}):
         case {"views": list(last)} if all(isinstance(view, dict) for view in last):
             pass
         case _:
-            raise UserError(f'{where} has a "last_state" with no list of views (docs/records.md). Rename that key.')
+            raise UserError(f'{where} has a "last_state" with no list of views (docs/running.md). Rename that key.')
     for need in needs:
         key, holders = need.removeprefix("views."), views if need.startswith("views.") else [step]
         values = [holder.get(key, holder.get("description") if key == "image" else None) for holder in holders]
