@@ -1,6 +1,6 @@
 """A step as a picture: frame, description, questions and answers, scene, and the policy's choice. And its game, moving.
 
-python -m studies.picture --run runs/demo --line 3      -> step.png, game.gif
+python -m studies.picture --run runs/alfworld/eval/bc-valid_unseen --line 3    -> step.png, game.gif
 """
 
 import io

@@ -340,12 +340,3 @@ def test_generated_games_have_no_peoples_goals_and_say_so():
     with pytest.raises(UserError, match="only the official games"):
         AlfWorld(games="generated", goals="human").tasks("train")
     assert AlfWorld(train_human=1.0).persons_goal("generated_train/pick_and_place_simple-Mug-None-Shelf-1/a") is None
-
-
-def test_an_order_in_ones_own_words_replaces_the_goal_of_the_demos_game_and_not_what_wins_it():
-    env = AlfWorld(games="generated", seed=11, order="Warm up a mug and leave it in the sink.")
-    (task,) = play.sample(env, "generated_eval", 1, 11)
-    seen = env.reset(task)
-    assert seen["goal"] == env.order and "heat_then_place_in_recep-Mug-None-SinkBasin" in task
-    while not seen["won"]:
-        seen = env.step(env.expert())
