@@ -23,6 +23,7 @@ WIDE = ROOT / "pretrained" / "alfworld-wide"
 SKETCH = ROOT / "pretrained" / "alfworld"
 R2R = ROOT / "pretrained" / "r2r"
 TWO_UPDATES = ["bc.epochs=1", "bc.batch=700", "bc.repeats=1", "bc.normalise=false", "policy.batch=64", "device=cpu"]
+EACH_STEP_ONCE = [*TWO_UPDATES, "bc.thinned=0"]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_each_list_of_candidates_gets_the_agent_that_was_trained_on_it():
 
 def test_the_sketch_agents_steps_train_a_policy_for_sketches(toy_models):
     steps = list(records.read(SKETCH / "scenes.jsonl.gz"))
-    call("train_bc", "--input", SKETCH / "scenes.jsonl.gz", toy_models[2], *TWO_UPDATES, "--out", "run")
+    call("train_bc", "--input", SKETCH / "scenes.jsonl.gz", toy_models[2], *EACH_STEP_ONCE, "--out", "run")
     assert document("run/bc/prism.json")["examples"] == len(steps) and len(lines("run/bc_log.jsonl")) == 2
     ours, theirs = (
         config.Config(adapters.card(folder)["settings"], env="alfworld") for folder in (SKETCH, Path("run/bc"))
@@ -89,7 +90,7 @@ def test_with_no_gpu_bc_learns_from_the_shipped_scenes_and_says_so(toy_models, c
     monkeypatch.setattr(train_bc, "train_on", lambda *_: iter(()))
     steps = list(records.read(shipped.scenes(config.load())))
     assert len({step["episode"] for step in steps}) > 340 and all(s["episode"].startswith("train/") for s in steps)
-    call("train_bc", toy_models[2], *TWO_UPDATES, "--out", "run")
+    call("train_bc", toy_models[2], *EACH_STEP_ONCE, "--out", "run")
     said = capsys.readouterr().out
     assert "ready-made" in said and "all templates" in said
     assert 0.98 * len(steps) < document("run/bc/prism.json")["examples"] < len(steps), "all but the retries"
