@@ -144,8 +144,9 @@ def test_help_and_the_config_wait_for_no_heavy_import(script, tmp_path):
     blocked = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
     said = subprocess.check_output([sys.executable, "-m", script, "--help"], env=blocked, text=True)
     assert script in said
-    assert "key=value" in said or script.startswith("benchmarks."), "a benchmark prints only its docstring"
-    if not script.startswith("benchmarks."):
+    has_settings = not script.startswith(("benchmarks.", "studies.figures"))
+    assert ("key=value" in said) == has_settings
+    if has_settings:
         said = subprocess.check_output([sys.executable, "-m", script, "seed=7", "--show-config"], env=blocked)
         assert yaml.safe_load(said)["seed"] == 7
 
