@@ -22,7 +22,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -124,30 +124,36 @@ def course(steps: Iterable[Step], actor: Policy, settings: Settings) -> list[Les
     return lessons(data, settings.transcripts)
 
 
+def episodes(steps: Iterable[Step]) -> Iterator[list[Step]]:
+    """Lines that follow one another under one id, until `t` is 0 again. A step with no id stands alone."""
+    episode = []
+    for step, following in pairwise(chain(steps, [Step()])):
+        episode.append(step)
+        same_id = step.get("episode") is not None and step["episode"] == following.get("episode")
+        if not same_id or following.get("t") == 0:
+            yield episode
+            episode = []
+
+
 def examples(steps: Iterable[Step], agent: Policy, repeats: int = 1, last_repeats: int = 1) -> Iterator[Example]:
     """D_text. A step's history is the lines of the same episode just before it."""
-    past: list[Step] = []
-    for step, following in pairwise(chain(steps, [Step()])):
-        same_episode = step.get("episode") is not None and step["episode"] == following.get("episode")
-        is_last = not same_episode or following.get("t") == 0
+    for episode in episodes(steps):
+        for t, step in enumerate(episode):
+            past = episode[:t]
+            times = repeats if past and agent.prompt.is_deed(past[-1]) else 1
+            if t == len(episode) - 1:
+                times = max(times, last_repeats)
 
-        times = 1
-        if past and agent.prompt.is_deed(past[-1]):
-            times = repeats
-        if is_last:
-            times = max(times, last_repeats)
-
-        label = step.get("expert", step["action"])
-        choice = agent.choice(step, past)
-        if label in step["candidates"] and label not in choice.retries:  # after a slip, the expert may go round again
-            yield from [(choice, step["candidates"].index(label))] * times
-        past = [] if is_last else [*past, step]
+            label = step.get("expert", step["action"])
+            choice = agent.choice(step, past)
+            if label in step["candidates"] and label not in choice.retries:  # after a slip, the expert may retry
+                yield from [(choice, step["candidates"].index(label))] * times
 
 
 def openings(steps: Iterable[Step], prompt: policy.Prompt) -> Iterator[Step]:
     """The later steps up to each episode's first deed, each with no history, as if another program began there."""
-    for _, (first, *later) in groupby(steps, key=lambda step: step.get("episode")):
-        for before, step in pairwise([first, *later]):
+    for episode in episodes(steps):
+        for before, step in pairwise(episode):
             if prompt.is_deed(before):
                 break
             yield step | {"episode": None}

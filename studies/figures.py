@@ -3,7 +3,7 @@
 A figure is a link to its evidence, whose title says what to count there. Folders under the target are seeds of one
 agent, or parts of one set of frames.
 
-    [125/134, 93% (88 to 96)](../results/valid_unseen/dqa "won")
+    [125/134, 93% (88% to 96%)](../results/valid_unseen/dqa "won")
 
     "won", "steps"      games won, and their mean length
     "lead over PATH"    points ahead of another agent on the same games. PATH is from the target
@@ -29,11 +29,6 @@ LINK = re.compile(r'\[[^][]*\]\(((?:\.\./)*results/\S+) "([^"]+)"\)')
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def share(count: int, n: int, interval: list[float] | None = None) -> str:
-    low, high = interval or stats.wilson(count, n)
-    return f"{count}/{n}, {count / n:.0%} ({100 * low:.0f} to {100 * high:.0f})"
-
-
 def seeds(folder: Path) -> list[Path]:
     return sorted(file.parent for file in folder.rglob("episodes.jsonl"))
 
@@ -41,7 +36,7 @@ def seeds(folder: Path) -> list[Path]:
 def won(folder: Path) -> str:
     if not seeds(folder):
         metrics = records.read_json(folder / "metrics.json")
-        return share(metrics["wins"], metrics["episodes"])
+        return stats.share(metrics["wins"], metrics["episodes"])
     return "; ".join(won_by_game(common.outcomes(seed)) for seed in seeds(folder))
 
 
@@ -50,12 +45,12 @@ def won_by_game(outcomes: dict[str, int]) -> str:
     games = Counter(task.partition("#")[0] for task in outcomes)
     wins = Counter(task.partition("#")[0] for task, is_won in outcomes.items() if is_won)
     if len(games) == len(outcomes):
-        return share(wins.total(), games.total())
+        return stats.share(wins.total(), games.total())
     counts = [[wins[game] for game in games], list(games.values())]
     resampled = common.library("scipy.stats").bootstrap(
         counts, lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=0
     )
-    return share(wins.total(), games.total(), list(resampled.confidence_interval))
+    return stats.share(wins.total(), games.total(), list(resampled.confidence_interval))
 
 
 def lead(ours: list[Path], theirs: list[Path]) -> str:
@@ -73,7 +68,7 @@ def affirmed(folder: Path, arm: str, is_present: bool) -> str:
         yes, asked = present if is_present else absent
         count += int(yes)
         n += int(asked)
-    return share(count, n)
+    return stats.share(count, n)
 
 
 def figure(folder: Path, title: str) -> str:

@@ -53,9 +53,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     step = steps[run.args.line - 1] if 1 <= run.args.line <= len(steps) else {}
     if "probabilities" not in step or not step["views"][0].get("qa"):
         raise UserError(f"line {run.args.line} is not a step of an evaluation with questions. Choose another.")
-    drawn(step).save(run.folder / "step.png")
-    first, *rest = (drawn(each) for each in steps if each["episode"] == step["episode"])
-    first.save(run.folder / "game.gif", save_all=True, append_images=rest, duration=1000 * SECONDS, loop=0)
+    game = [each for each in steps if each["episode"] == step["episode"]]
+    pages = [drawn(each) for each in game]
+    pages[game.index(step)].save(run.folder / "step.png")
+    pages[0].save(run.folder / "game.gif", save_all=True, append_images=pages[1:], duration=1000 * SECONDS, loop=0)
     say(f"({run.folder / 'step.png'}, {run.folder / 'game.gif'})")
 
 

@@ -69,6 +69,9 @@ def test_steps_up_to_the_first_deed_are_also_taught_with_no_history():
         taught = train_bc.course(game, actor, train_bc.Settings(thinned=thinned))
         assert [choice.prompt for [(choice, _)] in taught if choice.prompt.startswith("scene")] == alone
 
+    twice = [step | {"t": t} for t, step in enumerate(game)] * 2
+    assert [step["t"] for step in train_bc.openings(twice, actor.prompt)] == [1, 2, 1, 2]
+
 
 def test_a_step_round_a_loop_is_never_taught():
     actor = policy.Policy(*toys.mistral(), policy.Prompt(retry="retry "))

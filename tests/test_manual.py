@@ -39,4 +39,4 @@ def test_a_figure_is_counted_from_its_games():
         Path("results", folder, "episodes.jsonl").write_text("".join(games))
     Path("page.md").write_text('[stale](results/b "won"), [](results/a "lead over ../b") and [kept](results/b)')
     won, lead, kept = re.findall(r"\[(.*?)\]", figures.remade(Path("page.md")))
-    assert won == "5/10, 50% (24 to 76)" and lead.startswith("+30.0 (") and kept == "kept"
+    assert won == "5/10, 50% (24% to 76%)" and lead.startswith("+30.0 (") and kept == "kept"

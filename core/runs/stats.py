@@ -44,8 +44,9 @@ def by_type(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return {kind: summary([episode for episode in episodes if episode["task_type"] == kind]) for kind in kinds}
 
 
-def share(count: int, n: int) -> str:
-    return "{}/{}, {:.0%} ({:.0%} to {:.0%})".format(count, n, count / n, *wilson(count, n)) if n else "0/0"
+def share(count: int, n: int, interval: Sequence[float] = ()) -> str:
+    """The interval is Wilson's, unless one is given."""
+    return "{}/{}, {:.0%} ({:.0%} to {:.0%})".format(count, n, count / n, *interval or wilson(count, n)) if n else "0/0"
 
 
 def rate(row: dict[str, Any]) -> str:
