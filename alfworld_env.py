@@ -142,6 +142,8 @@ class AlfWorld:
         else:
             self.engine.start(games.load(self.data, task))
         self.task = games.parse(task)
+        game, _, wording = task.partition("#")
+        self.outcome = {"cluster": game} if wording else {}  # one game's wordings are not independent trials
         self.goal = self.persons_goal(task) or self.engine.goal
         self.listing = "admissible" if _is_drawn(task, "admissible", self.train_admissible) else self.candidates
         self.takeable, self.lamps = self._on_offer(task)
@@ -364,6 +366,7 @@ class AlfWorld:
             "won": won,
             "timed_out": not won and self.t >= self.max_steps,
             "truth": truth,
+            "outcome": self.outcome,
         }
 
     def _truth(self) -> dict[str, Any]:

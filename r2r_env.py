@@ -470,7 +470,8 @@ def score(route: Route, scan: Graph, trajectory: list[list[Any]]) -> dict[str, A
         "spl": efficiency if won else 0.0,
         "path_length": length,
     }
-    return {"won": won, "trajectory": trajectory, "measures": measures}
+    path = f"{route.path[0]} to {route.path[-1]}"  # its three instructions are not independent trials
+    return {"won": won, "trajectory": trajectory, "measures": measures, "cluster": path}
 
 
 def _has_goal(route: Route) -> bool:

@@ -16,7 +16,6 @@ agent, or parts of one set of frames.
 import argparse
 import re
 import statistics
-from collections import Counter
 from pathlib import Path
 
 from core import ROOT
@@ -34,23 +33,9 @@ def seeds(folder: Path) -> list[Path]:
 
 
 def won(folder: Path) -> str:
-    if not seeds(folder):
-        metrics = records.read_json(folder / "metrics.json")
-        return stats.share(metrics["wins"], metrics["episodes"])
-    return "; ".join(won_by_game(common.outcomes(seed)) for seed in seeds(folder))
-
-
-def won_by_game(outcomes: dict[str, int]) -> str:
-    """Where a game was played with several goals, the interval resamples whole games."""
-    games = Counter(task.partition("#")[0] for task in outcomes)
-    wins = Counter(task.partition("#")[0] for task, is_won in outcomes.items() if is_won)
-    if len(games) == len(outcomes):
-        return stats.share(wins.total(), games.total())
-    counts = [[wins[game] for game in games], list(games.values())]
-    resampled = common.library("scipy.stats").bootstrap(
-        counts, lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=0
-    )
-    return stats.share(wins.total(), games.total(), list(resampled.confidence_interval))
+    played = [[game for _, game in records.objects(seed / "episodes.jsonl")] for seed in seeds(folder)]
+    rows = list(map(stats.summary, played)) or [records.read_json(folder / "metrics.json")]
+    return "; ".join(stats.share(row["wins"], row["episodes"], row["interval"]) for row in rows)
 
 
 def lead(ours: list[Path], theirs: list[Path]) -> str:

@@ -320,6 +320,7 @@ def test_peoples_goals_are_the_same_for_every_agent_and_all_can_be_played(offici
     seen = every.reset(f"{game}#1")
     assert seen["goal"] == written[1]["task_desc"].strip() != template["goal"]
     assert seen["candidates"] == template["candidates"] and by_expert(every, f"{game}#1")[0]["won"]
+    assert seen["outcome"] == {"cluster": game} and not template["outcome"]
     assert all(path.is_file() for path in every.files(tasks))
 
     goals = {AlfWorld(goals="human", seed=seed).persons_goal(game) for seed in (0, 1)}

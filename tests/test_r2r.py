@@ -76,6 +76,7 @@ def test_the_four_actions_move_and_see_as_the_simulator_does(data):
     assert not env.step(FORWARD)["won"]
     seen = env.step(STOP)
     assert seen["won"] and seen["reward"] == 1 and seen["outcome"]["measures"]["spl"] == 1
+    assert seen["outcome"]["cluster"] == env.reset("train/7_1")["outcome"]["cluster"] == "a to c"
 
 
 def test_the_expert_follows_any_play_and_a_walk_out_of_steps_is_scored_where_it_ends(data):

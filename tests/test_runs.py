@@ -1,7 +1,9 @@
 """Run folders, evaluation and bad input, through the scripts."""
 
 import json
+import random
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,26 @@ def test_only_winning_episodes_become_demonstrations():
 def test_wilson_interval_matches_published_values():
     assert stats.wilson(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)  # Newcombe (1998)
     assert stats.wilson(0, 20) == pytest.approx([0, 0.1611], abs=1e-4)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=40))
+def test_games_that_always_go_alike_count_once(wins):
+    alone = [{"won": won} for won in wins]
+    thrice = [{"won": won, "cluster": number} for number, won in enumerate(wins)] * 3
+    once = pytest.approx(stats.wilson(sum(wins), len(wins)), abs=2e-4)
+    assert stats.interval(alone) == once and stats.interval(thrice) == once
+
+
+def test_the_interval_covers_the_true_rate_when_a_clusters_games_go_partly_alike():
+    rng = random.Random(0)
+    covered = Counter()
+    for _ in range(400):
+        chances = [rng.betavariate(0.3, 0.7) for _ in range(60)]
+        games = [{"won": rng.random() < chance, "cluster": n} for n, chance in enumerate(chances) for _ in range(3)]
+        naive = stats.wilson(sum(game["won"] for game in games), len(games))
+        for name, (low, high) in {"ours": stats.interval(games), "naive": naive}.items():
+            covered[name] += low <= 0.3 <= high
+    assert covered["naive"] < 360 < 370 < covered["ours"] < 392
 
 
 def test_an_interrupted_stage_resumes_with_nothing_lost_or_doubled(doors, monkeypatch):

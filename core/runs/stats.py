@@ -2,14 +2,26 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 
-def wilson(wins: float, n: int, z: float = 1.959964) -> list[float]:
+def wilson(wins: float, n: float, z: float = 1.959964) -> list[float]:
     """The 95% Wilson score interval, which stays sensible at 0 and at n."""
     centre, half = wins + z * z / 2, z * math.sqrt(wins * (n - wins) / n + z * z / 4)
     return [round(abs(centre + sign * half) / (n + z * z), 4) for sign in (-1, 1)]
+
+
+def interval(episodes: Sequence[dict[str, Any]]) -> list[float]:
+    """Wilson's, for as many independent games as these are worth: those of one `cluster` may win or lose together."""
+    rate = statistics.fmean(bool(episode["won"]) for episode in episodes)
+    surplus: dict[str, float] = defaultdict(float)  # each cluster's wins, over what the rate would give it
+    for number, episode in enumerate(episodes):
+        surplus[repr(episode.get("cluster", ("alone", number)))] += bool(episode["won"]) - rate
+    variance = sum(each**2 for each in surplus.values()) / len(episodes) ** 2
+    worth = min(len(episodes), rate * (1 - rate) / variance) if variance else len(surplus)
+    return wilson(rate * worth, worth)
 
 
 def paired_gain(before: Sequence[int], after: Sequence[int], z: float = 1.959964) -> tuple[float, float, float]:
@@ -24,7 +36,7 @@ def paired_gain(before: Sequence[int], after: Sequence[int], z: float = 1.959964
 def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """With the mean of each of the environment's own `measures`. Where `won` is unknown, so is the rate."""
     wins, n = sum(bool(episode["won"]) for episode in episodes), len(episodes)
-    row = {"episodes": n, "wins": wins, "success_rate": wins / n, "interval": wilson(wins, n)}
+    row = {"episodes": n, "wins": wins, "success_rate": wins / n, "interval": interval(episodes)}
     if any(episode["won"] is None for episode in episodes):
         row = dict.fromkeys(row) | {"episodes": n}
     row["mean_steps"] = round(sum(episode["steps"] for episode in episodes) / n, 2)
@@ -44,9 +56,9 @@ def by_type(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return {kind: summary([episode for episode in episodes if episode["task_type"] == kind]) for kind in kinds}
 
 
-def share(count: int, n: int, interval: Sequence[float] = ()) -> str:
-    """The interval is Wilson's, unless one is given."""
-    return "{}/{}, {:.0%} ({:.0%} to {:.0%})".format(count, n, count / n, *interval or wilson(count, n)) if n else "0/0"
+def share(count: int, n: int, ends: Sequence[float] = ()) -> str:
+    """The interval is Wilson's, unless its `ends` are given."""
+    return "{}/{}, {:.0%} ({:.0%} to {:.0%})".format(count, n, count / n, *ends or wilson(count, n)) if n else "0/0"
 
 
 def rate(row: dict[str, Any]) -> str:
