@@ -6,9 +6,12 @@ of every step. Here each happens once, even when several engines play the same g
 """
 
 import functools
+import gc
 import pickle
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import fast_downward
@@ -33,6 +36,18 @@ def _translate(domain: str, problem: str) -> bytes:
         return pickle.dumps(fast_downward.pddl2sas(domain, problem))
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Starting a game makes so many objects that Python would spend half the time looking for garbage among them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _copy_context(context: dict[str, Any]) -> dict[str, Any]:
     """The grammar adds to these two dicts but never changes an entry, so textworld's deep copy is not needed."""
     return context | {"variables": dict(context["variables"]), "mapping": dict(context["mapping"])}
@@ -41,6 +56,7 @@ def _copy_context(context: dict[str, Any]) -> dict[str, Any]:
 class Engine(PddlEnv):
     """Plays one game at a time. Keep it for the next game: each new engine leaks about 32 MB."""
 
+    @_uncollected()
     def start(self, game: dict[str, Any]) -> None:
         """Begin `game`, the content of a game.tw-pddl file."""
         domain = game["pddl_domain"]
