@@ -1,6 +1,6 @@
 # For --env r2r.
 
-collect: {games: 12, slips: 0.0}
+collect: {games: 4000, slips: 0.0}
 policy:               # one growing transcript
   memory: false
   history: 30
