@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TV := .venv-torchvision
-DEMO := --preset demo
+# The seed chooses a generated game in which a vase is to go on the dresser.
+GAME := alfworld.games=generated data_seed=4 --limit 1 "alfworld.order=Find a vase and carry it over to the dresser."
 # The requirements of extras of pyproject.toml. The scripts run from here, so the project itself isn't installed.
 extra = $(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; print(*(line for name in '$(1)'.split() for line in extras[name]), sep='\n')"
 
@@ -9,11 +10,15 @@ extra = $(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.
 
 setup: .venv/.base
 
+demo: export TQDM_DISABLE = 1
 demo: .venv/.base
-	$(BIN)/python evaluate.py $(DEMO) --adapter pretrained/alfworld-pictures --limit 1 --out runs/demo/eval/shipped
-	$(BIN)/python train_bc.py $(DEMO) --out runs/demo
-	$(BIN)/python train_ppo.py $(DEMO) alfworld.max_steps=8 --out runs/demo
-	$(BIN)/python evaluate.py $(DEMO) alfworld.max_steps=8 --adapter runs/demo/ppo --limit 1 --out runs/demo/eval/ppo-generated_eval
+	@printf '\n1. The shipped agent talks over what it sees, and follows an order in everyday words.\n'
+	$(BIN)/python evaluate.py $(GAME) --adapter pretrained/alfworld-wide --out runs/demo
+	@printf '\n2. PPO teaches a new adapter a small text task, from reward alone.\n'
+	$(BIN)/python train_ppo.py --env examples/key_door.py:KeyDoor ppo.init=none ppo.updates=8 --out runs/demo-ppo
+	@printf '\n3. STREAM answers a question about that game, if the eqa extra is installed.\n'
+	@if $(BIN)/python -c 'import pydantic_monty' 2>/dev/null; then $(BIN)/python -m eqa.stream --run runs/demo "where did you find the vase"; fi
+	@printf '\nTo step through the game, open $(CURDIR)/runs/demo/report.html\n'
 
 test: .venv/.extra-test+served+thor+4bit+studies+eqa+gymnasium
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal

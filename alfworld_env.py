@@ -49,9 +49,11 @@ class AlfWorld:
         goals: str = "template",
         train_human: float = 0.0,
         train_admissible: float = 0.0,
+        order: str = "",
     ) -> None:
         self.candidates = candidates
         self.goals = goals
+        self.order = order
         self.train_human = train_human
         self.train_admissible = train_admissible
         self.orderly = expert == "orderly"
@@ -144,7 +146,7 @@ class AlfWorld:
         self.task = games.parse(task)
         game, _, wording = task.partition("#")
         self.outcome = {"cluster": game} if wording else {}  # one game's wordings are not independent trials
-        self.goal = self.persons_goal(task) or self.engine.goal
+        self.goal = self.order or self.persons_goal(task) or self.engine.goal
         self.listing = "admissible" if _is_drawn(task, "admissible", self.train_admissible) else self.candidates
         self.takeable, self.lamps = self._on_offer(task)
         self.needs = _needs(self.task)

@@ -20,6 +20,7 @@ alfworld:
   view: pictures        # pictures (to be recognised) | sketch (labelled icons) | thor (see docs/environments.md)
   candidates: wide      # wide (gives nothing away) | open (`take` only for the goal's object) | admissible (the engine's)
   goals: template       # template | human (one that a person wrote for the game) | every_human (a game for each of those)
+  order: ""             # your own words in place of the goal, for one game (--limit 1). What wins it stays the same
   train_human: 0.65     # the share of official training games that have a person's goal all the same,
   train_admissible: 0.2 # and the share of training games that offer the engine's list
   max_steps: 50

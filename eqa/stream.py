@@ -3,7 +3,7 @@
 The shipped coder was taught the API. Any other LLM is prompted with it, and with a few examples.
 It prints the answer, the program, and the frames that the answer rests on.
 
-    python -m eqa.stream --run runs/demo "Where did you last see the mug?"
+    python -m eqa.stream --run runs/demo "Where did you find the vase?"
     python -m eqa.stream --run runs/demo              one question after another
 
     eqa.stream.ask("runs/demo", "how many drawers did you open").text

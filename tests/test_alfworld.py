@@ -341,3 +341,12 @@ def test_generated_games_have_no_peoples_goals_and_say_so():
     with pytest.raises(UserError, match="only the official games"):
         AlfWorld(games="generated", goals="human").tasks("train")
     assert AlfWorld(train_human=1.0).persons_goal("generated_train/pick_and_place_simple-Mug-None-Shelf-1/a") is None
+
+
+def test_an_order_in_ones_own_words_replaces_the_goal_of_the_demos_game_and_not_what_wins_it():
+    env = AlfWorld(games="generated", seed=4, order="Find a vase and carry it over to the dresser.")
+    (task,) = play.sample(env, "generated_eval", 1, 4)
+    seen = env.reset(task)
+    assert seen["goal"] == env.order and "place_simple-Vase-None-Dresser" in task
+    while not seen["won"]:
+        seen = env.step(env.expert())

@@ -37,7 +37,7 @@ def test_the_readmes_agent_runs_from_the_wheel_beside_a_users_own_modules(site):
     program = f"import policy\n{example}\nimport agent, core\nassert policy.mine and agent.mine and core.mine"
     environment = os.environ | {"PYTHONPATH": str(site)}
     said = subprocess.check_output([sys.executable, "-c", program], text=True, env=environment)
-    assert said.startswith("take mug") and "Is there a cabinet in the image?" in said
+    assert said.startswith("take mug") and "Do you see a cabinet?" in said
     assert not Path("runs").exists()
 
 

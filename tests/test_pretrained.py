@@ -27,7 +27,7 @@ EACH_STEP_ONCE = [*TWO_UPDATES, "bc.thinned=0"]
 
 
 @pytest.mark.parametrize(
-    ("settings", "folder"), [([], PICTURES), (["alfworld.candidates=wide"], WIDE), (["alfworld.view=sketch"], SKETCH)]
+    ("settings", "folder"), [([], WIDE), (["alfworld.candidates=open"], PICTURES), (["alfworld.view=sketch"], SKETCH)]
 )
 def test_with_no_run_the_shipped_adapter_still_wins_an_official_game_from_pixels(official, settings, folder):
     call("evaluate", "--split", "held_back", "--limit", 1, "alfworld.max_steps=15", *settings)

@@ -15,4 +15,5 @@ def say(message: str) -> None:
 
 
 def progress(name: str, total: int | None, unit: str, done: int = 0, leave: bool = True, over: Any = None) -> Any:
-    return tqdm(over, desc=name, total=total, initial=done, unit=unit, leave=leave, disable=RANK > 0, smoothing=0)
+    silent: dict[str, Any] = {"disable": True} if RANK else {}  # else TQDM_DISABLE decides
+    return tqdm(over, desc=name, total=total, initial=done, unit=unit, leave=leave, smoothing=0, **silent)

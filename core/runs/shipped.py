@@ -19,7 +19,7 @@ SCENES_FOLDER = ROOT / "pretrained" / "scenes"
 
 def agents(env: str) -> list[Path]:
     """The default comes first."""
-    folders = [ROOT / "pretrained" / name for name in (f"{env}-pictures", f"{env}-wide", env)]
+    folders = [ROOT / "pretrained" / name for name in (f"{env}-wide", f"{env}-pictures", env)]
     return [folder for folder in folders if folder.is_dir()]
 
 

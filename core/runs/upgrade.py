@@ -7,6 +7,7 @@ FORMAT = 1  # of run.json and prism.json
 # A key that shapes a stage's output gets a line here when it is added: the value that does what was done without it.
 ADDED = {
     "alfworld.goals": "template",
+    "alfworld.order": "",
     "alfworld.train_human": 0.0,
     "alfworld.train_admissible": 0.0,
     "collect.slips": 0.0,
