@@ -125,6 +125,7 @@ ppo:
   updates: 48           # to go on with a finished run, give more on the command line
   episodes: 16          # whole games played for one update
   plays: 4              # of each task among them
+  enough: 0             # up to 16 times as many are played, until this many steps can teach, or choices are scored
   max_steps: 16         # a game is cut off here, in training and validation; 0 leaves that to the environment
   temperature: 0.5      # divides the scores, in the rollout and in the update alike
   advantage: state      # against what a step is measured: critic (the paper's, with GAE), or the mean of its task's
@@ -137,13 +138,13 @@ ppo:
   anneal: true          # lower it in a straight line to zero
   clip: 0.2
   entropy_weight: 0.0
-  kl_weight: 0.0        # of the exact KL from the starting policy
+  kl_weight: 0.0        # of the KL from the starting policy
   target_kl: 0.3        # an update stops once it is this far from the policy that played
   max_grad_norm: 0.5
   certain: 0.95         # with no critic, a step whose action was likelier than this is skipped: it has almost no gradient
   validation_games: 32  # played greedily, to see whether new weights beat the start
   validate_every: 16    # updates; 0 judges the weights by their rollouts instead, as the paper does
-  keep: best            # best | last. With no validation games it is the last
+  keep: best            # best | last. With no validation games, or ppo.init=none, it is the last
   gae_lambda: 0.95      # this and the rest are for advantage=critic
   value_lr: 0.01
   value_weight: 0.5

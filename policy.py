@@ -502,6 +502,8 @@ class Policy:
         ]
 
     def choice(self, step: Step, past: Sequence[Step]) -> Choice:
+        if step.get("markov"):  # the environment says that only the present matters
+            past = []
         candidates = step["candidates"] or ["wait"]  # a final state has none, but may be asked for its value
         return Choice(
             self.prompt(self.tokenizer, step, past),

@@ -11,14 +11,12 @@ An environment has `tasks("train")`, a list of ids, and `reset(task)` and `step(
     {"goal": text, "views": [{"description": text}], "candidates": [text, ...], "reward": 0.0, "won": False}
 and set "lost" or "timed_out" when a game ends otherwise.
 
-The paper's PPO is `advantage="critic", plays=1`: the loop, the rollout, GAE and the update, in that order. The defaults
-add to it, under "Beyond the paper":
+The paper's PPO is `advantage="critic", plays=1, kl_weight=0`: the loop, the rollout, GAE and the update, in that order.
+The defaults add to it, under "Beyond the paper":
 1. A task is played several times, and a step's advantage comes from comparing those plays, with no critic.
-2. Steps that would give almost no gradient are skipped.
-3. New weights replace the start only if they beat it on the same games, by more than luck would.
-4. The learning rate warms up, and the policy may be held near its start by a KL penalty.
-A new adapter has relative scores (see `policy.Policy`), so that it explores, and the scores may be divided by a
-temperature, so that a hesitant BC policy wins often enough to learn from.
+2. A rollout with little to teach goes on, and steps that would give almost no gradient are skipped.
+3. New weights replace the start only if they beat it by more than luck would. From a new adapter, set `keep="last"`.
+4. The policy leans to its start, which for a new adapter with relative scores (see `policy.Policy`) is uniform.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter
@@ -53,29 +51,32 @@ from policy import Choice, Policy, Step
 
 __all__ = ["Game", "Report", "Sample", "Settings", "TrainState", "gae", "main", "play", "train"]
 
+Scored = dict[Choice, tuple[Tensor, float]]  # while the weights stand still, a choice is scored only once
+
 
 @dataclass(frozen=True)
 class Settings:
-    updates: int = 24
+    updates: int = 48
     episodes: int = 16  # whole games played for one update
     plays: int = 4  # of each task among them
+    enough: int = 128  # up to 16 times as many are played, until this many steps can teach, or choices are scored
     max_steps: int = 0  # a game is cut off here; 0 leaves that to the environment
-    temperature: float = 1.0  # divides the scores, in the rollout and in the update alike
+    temperature: float = 0.5  # divides the scores, in the rollout and in the update alike
     seed: int = 0
 
     advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `compare_plays`
-    gamma: float = 0.95
+    gamma: float = 0.9
     gae_lambda: float = 0.95
 
     epochs: int = 1  # passes over a rollout
-    minibatch: int = 16  # samples in one gradient step
+    minibatch: int = 8  # samples in one gradient step
     lr: float = 2e-4
     warmup: int = 2  # updates over which the learning rate rises
-    anneal: bool = False  # lower it in a straight line to zero
+    anneal: bool = True  # lower it in a straight line to zero
     clip: float = 0.2  # epsilon of equation 7
-    entropy_weight: float = 0.01
-    kl_weight: float = 0.0  # of the exact KL from the starting policy
-    target_kl: float = 0.1  # an update stops once it is this far from the policy that played
+    entropy_weight: float = 0.0
+    kl_weight: float = 0.3  # of the KL from the starting policy; see `lean_to_start`
+    target_kl: float = 0.3  # an update stops once it is this far from the policy that played
     max_grad_norm: float = 0.5
     certain: float = 0.95  # with no critic, a step whose action was likelier than this is skipped
 
@@ -85,7 +86,7 @@ class Settings:
     value_moves_policy: bool = False  # whether the critic's loss reaches the adapter
 
     validation_games: int = 32  # training tasks that are held back, a quarter at most
-    validate_every: int = 8  # updates; 0 judges the weights by their rollouts instead, as the paper does
+    validate_every: int = 16  # updates; 0 judges the weights by their rollouts instead, as the paper does
     keep: str = "best"  # best | last. With nothing to judge by, it is the last
 
     def __post_init__(self) -> None:
@@ -158,7 +159,9 @@ class TrainState:
         # At Adam's usual eps, the faintest gradient would take a full-sized step.
         self.optimizer = torch.optim.AdamW([{"params": lora}, head], lr=settings.lr, eps=1e-5, weight_decay=0)
         self.start = [parameter.detach().clone() for parameter in lora]
+        self.start_logprobs: dict[Choice, Tensor] = {}
         self.update = 0
+        self.played = 0  # games that were learned from
         self.spread = 0.0  # the most by which two games of a rollout have differed in reward
         self.start_games: list[Game] = []  # of validation
         self.best: list[Tensor] = []
@@ -183,10 +186,16 @@ def train(
         # A generator of its own, which no environment can reseed. A resumed run then repeats an unbroken one.
         rng = torch.Generator().manual_seed(settings.seed * 1_000_003 + update)
 
-        # Play, with each task `plays` times in a row.
-        turns = range(update * settings.episodes, (update + 1) * settings.episodes)
-        chosen = [tasks[turn // settings.plays % len(tasks)] for turn in turns]
-        games = play(actor, state.critic, envs, chosen, settings, rng=rng)
+        # Play, with each task `plays` times in a row, until enough plays disagree or enough choices are scored.
+        games: list[Game] = []
+        scored: Scored = {}
+        for _ in range(16):
+            turns = range(state.played + len(games), state.played + len(games) + settings.episodes)
+            chosen = [tasks[turn // settings.plays % len(tasks)] for turn in turns]
+            games += play(actor, state.critic, envs, chosen, settings, rng=rng, scored=scored)
+            is_enough = max(telling_steps(games, settings.gamma), len(scored)) >= settings.enough
+            if is_enough or settings.plays == 1 or update == settings.updates:
+                break
 
         # Keep these weights if they are the best so far.
         is_best, validation = assess(actor, state, envs, games, tasks, held_back, settings)
@@ -200,6 +209,7 @@ def train(
             whole = [game for game in games if not game.crashed]
             estimate_advantages(whole, settings, reward_unit(whole, state))
             figures = learn(actor, state, whole, settings, rng)
+            state.played += len(games)
 
         state.update = update + 1
         validation_rate = success_rate(validation) if validation else None
@@ -225,9 +235,10 @@ def play(
     settings: Settings,
     greedy: bool = False,
     rng: torch.Generator | None = None,
+    scored: Scored | None = None,
 ) -> list[Game]:
     """Plays each task once, as many at a time as there are `envs`."""
-    scored: dict[Choice, tuple[Tensor, float]] = {}  # the weights stand still, so a choice is scored only once
+    scored = {} if scored is None else scored
     waiting = list(tasks)
     games: list[Game] = []
     live: list[Game] = []
@@ -291,7 +302,7 @@ def perceive(actor: Policy, games: list[Game]) -> None:
 
 
 def judge(
-    actor: Policy, critic: policy.ValueHead, games: list[Game], scored: dict[Choice, tuple[Tensor, float]]
+    actor: Policy, critic: policy.ValueHead, games: list[Game], scored: Scored
 ) -> list[tuple[Choice, Tensor, float]]:
     """Equation 5: each game's present choice, its log-probs [candidates] and its value. `scored` is a memo of them."""
     choices = [actor.choice(game.seen, game.steps) for game in games]
@@ -380,7 +391,8 @@ def learn(
     epochs = [shuffled_minibatches(b_samples, settings.minibatch, rng) for _ in range(settings.epochs)]
     if actor.batch > 1:
         recompute_old_logprobs(actor, epochs[0], settings.temperature)
-    start_logprobs = starting_logprobs(actor, state, b_samples, settings.temperature) if settings.kl_weight else {}
+    if settings.kl_weight:
+        lean_to_start(actor, state, b_samples, settings)
 
     measured: dict[str, list[float]] = defaultdict(list)
     for mb_samples in chain(*epochs):
@@ -399,10 +411,6 @@ def learn(
             policy_loss = -torch.min(unclipped, clipped)
 
             loss = policy_loss - settings.entropy_weight * new.entropy()
-            if settings.kl_weight:
-                start = distribution([start_logprobs[sample.choice] for sample in samples], hidden.device)
-                loss = loss + settings.kl_weight * kl(new, start)
-
             if uses_critic:
                 moves_policy = policy_learns and settings.value_moves_policy
                 values = state.critic(hidden if moves_policy else hidden.detach())  # [n]
@@ -505,6 +513,14 @@ def rollout_figures(games: list[Game], samples: list[Sample], settings: Settings
 
 
 # Beyond the paper
+
+
+def telling_steps(games: list[Game], gamma: float) -> int:
+    """Those of the tasks whose plays earned unlike returns."""
+    returns = defaultdict(set)
+    for game in games:
+        returns[game.task].add(game.earned(gamma))
+    return sum(len(game.steps) for game in games if len(returns[game.task]) > 1)
 
 
 def compare_plays(games: list[Game], settings: Settings, unit: float) -> None:
@@ -616,14 +632,22 @@ def learning_rate(update: int, settings: Settings) -> float:
     return lr
 
 
-def starting_logprobs(
-    actor: Policy, state: TrainState, samples: list[Sample], temperature: float = 1.0
-) -> dict[Choice, Tensor]:
+def lean_to_start(actor: Policy, state: TrainState, samples: list[Sample], settings: Settings) -> None:
+    """An action that has become rarer than it was at the start gains advantage, and so goes on being tried.
+
+    On average that is the gradient of the KL from the start. As a term of the loss it would miss the skipped steps.
+    """
+    unread = [sample for sample in samples if sample.choice not in state.start_logprobs]
     with policy.with_weights(actor.model, state.start):
-        return all_logprobs(actor, samples, temperature)
+        state.start_logprobs |= all_logprobs(actor, unread, settings.temperature)
+    for sample in samples:
+        drift = sample.logprobs - state.start_logprobs[sample.choice]  # [candidates]
+        sample.advantage -= settings.kl_weight * (drift[sample.taken] - sample.logprobs.exp() @ drift).item()
 
 
 # The script: the command line and the run folder
+
+FROM_NOTHING = {"policy.scoring": "relative", "ppo.keep": "last"}
 
 
 def main(run: Any = None) -> None:
@@ -663,8 +687,8 @@ def main(run: Any = None) -> None:
         )
     card = adapters.card(start) if start else {"settings": {}, "models": {}}
     mismatch = run.adopt(card["settings"])
-    if not start and "policy.scoring" not in run.layers.given | run.stored:
-        cfg["policy.scoring"] = "relative"  # or a new adapter would never explore
+    if not start:  # a new adapter must explore, and is not worth keeping
+        cfg |= {key: value for key, value in FROM_NOTHING.items() if key not in run.layers.given | run.stored}
     settings = cfg.ppo.fill(Settings, seed=cfg.seed)
     if settings.advantage != "critic" and min(settings.plays, settings.episodes) < 2:
         say(f"warning: ppo.advantage={settings.advantage} compares plays of a task. Raise ppo.plays and ppo.episodes.")
@@ -684,7 +708,7 @@ def main(run: Any = None) -> None:
     agent.perception.watch = Watch()
     state = TrainState(agent.model, settings)
     checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
-    best = restore(state, checkpoint, settings)
+    best = ppo_log.restore(state, checkpoint, settings)
     if best and not adapters.weights_in(target).exists():
         raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
 
@@ -707,31 +731,13 @@ def main(run: Any = None) -> None:
                 adapters.save(agent, run.folder / "ppo_last", stage="ppo", training=fared, models=run.models)
             row |= {"dqa": dqa.tally(step for game in report.games for step in game.steps)} | report.figures
             checkpoint.log(**row)
-            checkpoint.save(update=state.update, best=best, best_score=state.best_score, spread=state.spread)
+            checkpoint.save(best=best, **{name: getattr(state, name) for name in ppo_log.COUNTERS})
             say(ppo_log.headline(row))
             bar.update()
 
     close(envs)
     say(str(agent.perception))
     say(ppo_log.verdict(checkpoint.log_path, best["update"], target))
-
-
-def restore(state: TrainState, checkpoint: Any, settings: Settings) -> dict[str, Any]:
-    """Bring `state` to where the checkpoint is. Returns the log's line for the weights that are in ppo/."""
-    counters = checkpoint.counters
-    best = counters.get("best", {})
-    state.update = counters.get("update", 0)
-    state.spread = counters.get("spread", 0.0)
-    if best:
-        state.best_update = best["update"]
-        state.best_score = counters.get("best_score", [best["success_rate"]])
-
-    # A finished run's last round made no update. Given more to do, it plays that round again and makes it.
-    updates_made = checkpoint.log_path.read_text().count('"policy_loss"')
-    if updates_made < min(state.update, settings.updates):
-        state.update = updates_made
-        checkpoint.rewind(updates_made, **counters | {"update": updates_made})
-    return best
 
 
 if __name__ == "__main__":

@@ -14,14 +14,5 @@ policy:               # one growing transcript
   retry: ""
   here: ""
 bc: {batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
-ppo:
-  updates: 24
-  max_steps: 0
-  temperature: 1.0
-  gamma: 0.95
-  minibatch: 16
-  anneal: false
-  entropy_weight: 0.01
-  target_kl: 0.1
-  validate_every: 8
+ppo: {max_steps: 0}
 dqa: {landmarks: 2}

@@ -1,6 +1,17 @@
 """Score an agent on QuEST, making the questions first if they are missing. Writes answers.jsonl and metrics.json.
 
-python -m eqa.evaluate --agent stream --split valid_unseen --limit 40
+    stream          a generated program
+    reference       the model-written program for that type: the ceiling
+    text, captions  an untaught LLM that `coder.name` names, reading the steps, without and with the VLM's captions
+    video           the VLM, over tiled frames. It cannot know ids, so it is scored by type, and is not asked where
+    majority        each type's commonest answer in training
+
+`executability` is the share of answers in the right form. The interval of `score` resamples whole trajectories. Both
+are also `per_type`. `score_when_executable`, `spatial` and `spatiotemporal` are the paper's measures.
+
+Agents share the questions under runs/eqa/. With --out, share them by --input quest.jsonl.
+
+    python -m eqa.evaluate --agent stream --split valid_unseen --limit 40
 """
 
 import copy

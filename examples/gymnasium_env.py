@@ -1,6 +1,7 @@
 """Any Gymnasium environment with discrete actions, as one of ours. It needs the `gymnasium` extra.
 
-The agent sees its rendered frames. To give it text instead, override `words`, as gymnasium_tasks.py does.
+The agent sees its rendered frames. Like any agent in Gymnasium, it sees only the present one. To give it text instead,
+override `words`, as gymnasium_tasks.py does.
 
     python train_ppo.py --env examples/gymnasium_env.py:Gymnasium ppo.init=none env_args.id=FrozenLake-v1 \\
         env_args.goal="reach the gift" env_args.actions=[left,down,right,up] env_args.is_slippery=false
@@ -11,11 +12,12 @@ from typing import Any
 
 import gymnasium
 
-SEEDS = {"train": range(2000, 12000), "held_back": range(1000, 1200), "test": range(200)}
+SEEDS = {"train": range(2000, 12000), "held_back": range(1000, 1200), "test": range(100_000, 120_000)}
 
 
 class Gymnasium:
     words: Callable[[Any], str] | None = None  # of an observation
+    eval_limit = 200
 
     def __init__(
         self, id: str, goal: str, actions: Sequence[str], wins_at: float | None = None, **options: Any
@@ -55,7 +57,7 @@ class Gymnasium:
 
     def observe(self, observation: Any) -> dict[str, Any]:
         view = {"description": self.words(observation)} if self.words else {"image": self.env.render()}
-        return {"goal": self.goal, "views": [view], "candidates": list(self.numbers)}
+        return {"goal": self.goal, "views": [view], "candidates": list(self.numbers), "markov": True}
 
     def close(self) -> None:
         self.env.close()

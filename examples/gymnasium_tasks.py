@@ -1,4 +1,4 @@
-"""Three public tasks, in words. Each says only what its observation or its picture shows.
+"""Three public tasks, in words. Each says only what its observation or its picture shows. PPO never asks their experts.
 
 python train_ppo.py --env examples/gymnasium_tasks.py:FrozenLake ppo.init=none
 python evaluate.py --env examples/gymnasium_tasks.py:FrozenLake
@@ -20,14 +20,25 @@ class FrozenLake(Gymnasium):
         row, column = divmod(square, self.env.unwrapped.ncol)
         return f"Row {row + 1}, column {column + 1}."
 
+    def expert(self) -> str:
+        return {1: "right", 3: "left", 8: "right", 13: "right", 14: "right"}.get(self.env.unwrapped.s, "down")
+
 
 class Blackjack(Gymnasium):
     def __init__(self) -> None:
         super().__init__("Blackjack-v1", "beat the dealer at blackjack", ["stick", "hit"])
 
     def words(self, hand: tuple[int, int, int]) -> str:
-        total, dealer, is_soft = hand
+        total, dealer, is_soft = self.hand = hand
         return f"The dealer shows {'an ace' if dealer == 1 else dealer}. You have {'soft ' * is_soft}{total}."
+
+    def expert(self) -> str:
+        """The best play, with an endless deck."""
+        total, dealer, is_soft = self.hand
+        if is_soft:
+            return "stick" if total >= (18 if 2 <= dealer <= 8 else 19) else "hit"
+        enough = {2: 13, 3: 13, 4: 12, 5: 12, 6: 12}.get(dealer, 17)
+        return "stick" if total >= enough else "hit"
 
 
 class GoToLocal(Gymnasium):

@@ -2,7 +2,7 @@
 
 It has no expert, so PPO starts from a new adapter. Choosing at random wins one game in ten.
 
-    python train_ppo.py --env examples/key_door.py:KeyDoor ppo.init=none
+    python train_ppo.py --env examples/key_door.py:KeyDoor ppo.init=none ppo.updates=8
     python evaluate.py --env examples/key_door.py:KeyDoor
 """
 

@@ -36,23 +36,22 @@ def curves(logs: dict[str, list[Log]], file: Path) -> None:
         rollouts: dict[int, list[float]] = {}
         validations: dict[int, list[float]] = {}
         for row in (row for log in seeds for row in log):
-            games = row["update"] * row["episodes"]
-            rollouts.setdefault(games, []).append(100 * row["success_rate"])
+            rollouts.setdefault(row["update"], []).append(100 * row["success_rate"])
             if "validation" in row:
-                validations.setdefault(games, []).append(100 * row["validation"]["success_rate"])
+                validations.setdefault(row["update"], []).append(100 * row["validation"]["success_rate"])
         band(sampled, rollouts, f"{name}, n = {len(seeds)}")
         band(greedy, validations, None)
     sampled.set(title="rollouts, sampled", ylabel="success, %", ylim=(-3, 103))
     greedy.set(title="validation, greedy")
-    page.supxlabel("games trained on. A line is the mean of its n seeds, and the band their range", size="medium")
+    page.supxlabel("updates. A line is the mean of its n seeds, and the band their range", size="medium")
     sampled.legend(loc="lower right", frameon=False)
     common.save(page, file)
 
 
 def band(axis: Any, rates: dict[int, list[float]], label: str | None) -> None:
-    games = sorted(rates)
-    axis.plot(games, [statistics.fmean(rates[each]) for each in games], marker=".", label=label)
-    axis.fill_between(games, [min(rates[each]) for each in games], [max(rates[each]) for each in games], alpha=0.2)
+    updates, seeds = zip(*sorted(rates.items()), strict=True)
+    axis.plot(updates, list(map(statistics.fmean, seeds)), marker=".", label=label)
+    axis.fill_between(updates, list(map(min, seeds)), list(map(max, seeds)), alpha=0.2)
 
 
 def compared(before: Sequence[int], after: Sequence[int]) -> list[str]:

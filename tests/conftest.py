@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 def toy_models(tmp_path_factory):
     """Settings for a tiny random VLM and LLM, with short replies and a short PPO run."""
     short = ["describe.tokens=4", "dqa.ask_tokens=4", "dqa.merge_tokens=4", "dqa.ask_examples=[]"]
-    brief = ["ppo.updates=2", "ppo.episodes=2", "ppo.validation_games=1"]
+    brief = ["ppo.updates=2", "ppo.episodes=2", "ppo.enough=0", "ppo.validation_games=1"]
     return [*toys.build(tmp_path_factory.mktemp("models")), *short, f"device={DEVICE}", *brief]
 
 

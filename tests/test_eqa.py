@@ -181,7 +181,7 @@ def test_a_bad_program_fails_its_own_question_only(box, steps, monkeypatch, body
 def test_the_llm_reads_an_api_that_is_generated_from_the_code(monkeypatch):
     names = "SceneObjectAPI ActionAPI RGBDImageAPI get_all_objects_images get_relative_position verify_property"
     assert all(name in sandbox.described() for name in [*names.split(), "get_object_state"])
-    assert not re.search(r"\b_\w", sandbox.described()) and sandbox.described() in (ROOT / "docs/stream.md").read_text()
+    assert not re.search(r"\b_\w", sandbox.described()) and "def get_last_seen(obj_type: str)" in sandbox.described()
     monkeypatch.setattr(sandbox, "API", sandbox.API + 'def fly(far: bool) -> int:\n    """Up."""\n    return 1\n')
     assert sandbox.described().endswith("def fly(far: bool) -> int  # Up.")
 

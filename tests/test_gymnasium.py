@@ -1,5 +1,10 @@
 """The Gymnasium example, on the real environments."""
 
+import functools
+import itertools
+import re
+from statistics import fmean
+
 import pytest
 from PIL import Image
 from support import call, document, lines
@@ -7,6 +12,7 @@ from support import call, document, lines
 from core import ROOT
 from examples.gymnasium_env import Gymnasium
 from examples.gymnasium_tasks import Blackjack, FrozenLake, GoToLocal
+from studies import progress
 
 TASKS = ROOT / "examples" / "gymnasium_tasks.py"
 
@@ -69,3 +75,60 @@ def test_the_scripts_train_and_score_a_public_task(toy_models):
     call("evaluate", *env, "--limit", 5, "--out", "run/eval")
     metrics = document("run/eval/metrics.json")
     assert metrics["adapter"] == "run/ppo" and metrics["episodes"] == 5 and -1 <= metrics["return"] <= 1
+
+
+def test_the_prompt_has_no_history_in_evaluation_or_in_the_demonstrations(toy_models):
+    env = ["--env", f"{TASKS}:FrozenLake", *toy_models]
+    call("train_bc", *env, "collect.games=1", "--out", "run")
+    assert [step["markov"] for step in lines("run/scenes.jsonl")] == [True] * 6
+    call("evaluate", *env, "--limit", 1, "--out", "run/eval")
+    assert re.fullmatch(
+        r"Goal: reach the gift\nScene: Row \d, column \d.\nAction:", lines("run/eval/steps.jsonl")[1]["prompt"]
+    )
+
+
+def test_the_lakes_expert_wins_from_every_square_of_ice():
+    lake = FrozenLake()
+    for square in (0, 1, 2, 3, 4, 6, 8, 9, 10, 13, 14):
+        lake.reset("0")
+        lake.env.unwrapped.s = square
+        assert any(lake.step(lake.expert())["won"] for _ in range(6))
+
+
+def test_blackjacks_expert_makes_the_choice_that_is_worth_most():
+    cards = [*range(1, 10), 10, 10, 10, 10]
+
+    def drawn(total, is_soft, card):
+        hard = total - 10 * is_soft + card
+        is_soft = (is_soft or card == 1) and hard <= 11
+        return hard + 10 * is_soft, is_soft
+
+    @functools.cache
+    def stick(ours, total, is_soft):
+        if total >= 17:
+            return 1 if total > 21 else (ours > total) - (ours < total)
+        return fmean(stick(ours, *drawn(total, is_soft, card)) for card in cards)
+
+    @functools.cache
+    def worth(total, is_soft, dealer):
+        if total > 21:
+            return {"bust": -1}
+        hit = fmean(max(worth(*drawn(total, is_soft, card), dealer).values()) for card in cards)
+        return {"stick": stick(total, *drawn(0, False, dealer)), "hit": hit}
+
+    env = Blackjack()
+    hands = [(total, False) for total in range(4, 22)] + [(total, True) for total in range(12, 22)]
+    for (total, is_soft), dealer in itertools.product(hands, range(1, 11)):
+        env.words((total, dealer, is_soft))
+        values = worth(total, is_soft, dealer)
+        assert values[env.expert()] == max(values.values()), (total, is_soft, dealer)
+
+
+def test_progress_is_the_share_of_the_way_from_chance_to_the_expert(toy_models):
+    env = ["--env", f"{TASKS}:Blackjack"]
+    call("train_ppo", *env, *toy_models, "ppo.init=none", "--out", "run")
+    progress.main([*env, "--run", "run", "--limit", "400", "--out", "study"])
+    figures = document("study/metrics.json")
+    chance, expert, agent = (float(figures[name].split()[0]) for name in ("random", "expert", "agent"))
+    assert chance < -0.25 < expert
+    assert int(figures["of the way"].split("%")[0]) == pytest.approx(100 * (agent - chance) / (expert - chance), abs=1)

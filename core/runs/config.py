@@ -1,6 +1,7 @@
 """Settings: config.yaml, then another environment's file and a preset, then --config, then key=value.
 
-To add one, give it a line in config.yaml, whose value sets its type. Every value is checked here, once.
+To add one, give it a line in config.yaml, whose value sets its type, and a field in that stage's `Settings`. If it
+changes results, add its old behaviour to `ADDED` in upgrade.py, for stored runs. Every value is checked here, once.
 """
 
 import dataclasses

@@ -51,6 +51,8 @@ def observation(given: Any, before: dict[str, Any] | None, looks: bool = True) -
 
     for key in given.keys() & {"goal", "candidates", "reward", "truth", "outcome", "did"}:
         seen[key] = _plain(given[key], key)
+    if _flag("markov", given.get("markov")):
+        seen["markov"] = True
     views = given["views"]
     is_list = isinstance(views, list | tuple) and all(isinstance(view, dict) for view in views)
     if not is_list or not (views or is_over(seen)):

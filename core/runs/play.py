@@ -230,6 +230,8 @@ class Games:
             "candidates": seen["candidates"],
             "truth": seen["truth"],
         }
+        if "markov" in seen:
+            episode.now["markov"] = True
         episode.won = seen["won"]
         episode.timed_out = seen["timed_out"]
         episode.extra = seen["outcome"]

@@ -1,10 +1,12 @@
-"""A line of ppo_log.jsonl, and what the console says of it."""
+"""A line of ppo_log.jsonl, what the console says of it, and going back to the last one."""
 
 from pathlib import Path
 from typing import Any
 
 from core.runs import records, stats
 from core.runs.play import task_type
+
+COUNTERS = ("update", "played", "best_score", "spread")  # of a `train_ppo.TrainState`, which a checkpoint holds
 
 
 def row(report: Any, env: Any) -> dict[str, Any]:
@@ -50,3 +52,22 @@ def verdict(log: Path, kept: int, target: Path) -> str:
         said.append(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
         said.append(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
     return "\n".join(said)
+
+
+def restore(state: Any, checkpoint: Any, settings: Any) -> dict[str, Any]:
+    """Bring `state` to where the checkpoint is. Returns the log's line for the weights that are in ppo/."""
+    counters = checkpoint.counters
+    best = counters.get("best", {})
+    state.update = counters.get("update", 0)
+    state.spread = counters.get("spread", 0.0)
+    if best:
+        state.best_update = best["update"]
+        state.best_score = counters.get("best_score", [best["success_rate"]])
+
+    # A finished run's last round made no update. Given more to do, it plays that round again and makes it.
+    updates_made = checkpoint.log_path.read_text().count('"policy_loss"')
+    if updates_made < min(state.update, settings.updates):
+        state.update = updates_made
+        checkpoint.rewind(updates_made, **counters | {"update": updates_made})
+    state.played = counters.get("played", updates_made * settings.episodes)
+    return best

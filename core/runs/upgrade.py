@@ -35,6 +35,7 @@ ADDED = {
     "bc.thinned": 0.0,
     "bc.transcripts": False,
     "ppo.plays": 1,
+    "ppo.enough": 0,
     "ppo.max_steps": 0,
     "ppo.temperature": 1.0,
     "ppo.advantage": "critic",
