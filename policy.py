@@ -461,10 +461,8 @@ class Policy:
         """A standard peft adapter, and a prism.json with what peft leaves out: the scoring and the prompt."""
         if not isinstance(self.model, peft.PeftModel):
             raise ValueError("this model has no adapter of its own to save. Train one: see add_lora")
-        had_readme = Path(folder, "README.md").exists()
+        vars(self.model)["create_or_update_model_card"] = lambda _: None  # peft would leave a blank form, README.md
         self.model.save_pretrained(str(folder), save_embedding_layers=getattr(self.model, "carries_embeddings", False))
-        if not had_readme:
-            Path(folder, "README.md").unlink(missing_ok=True)  # peft's blank form
 
         own = {
             "name": self.model.active_peft_config.base_model_name_or_path,
