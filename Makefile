@@ -15,7 +15,7 @@ demo: .venv/.base
 	@printf '\n1. The shipped agent talks over what it sees, and follows an order in everyday words.\n'
 	$(BIN)/python evaluate.py $(GAME) --adapter pretrained/alfworld-wide --out runs/demo
 	@printf '\n2. PPO teaches a new adapter a small text task, from reward alone.\n'
-	$(BIN)/python train_ppo.py --env examples/key_door.py:KeyDoor ppo.init=none ppo.updates=8 --out runs/demo-ppo
+	$(BIN)/python train_ppo.py --env examples/key_door.py:KeyDoor ppo.init=none ppo.updates=6 ppo.enough=0 --out runs/demo-ppo
 	@printf '\n3. STREAM answers a question about that game, if the eqa extra is installed.\n'
 	@if $(BIN)/python -c 'import pydantic_monty' 2>/dev/null; then $(BIN)/python -m eqa.stream --run runs/demo "where did you find the vase"; fi
 	@printf '\nTo step through the game, open $(CURDIR)/runs/demo/report.html\n'
