@@ -421,7 +421,7 @@ def learn(
 
             (loss.sum() / len(mb_samples)).backward()
             measured["policy_loss"] += policy_loss.tolist()
-            measured["approx_kl"] += kl(old, new).tolist()
+            measured["approx_kl"] += (old.probs * (old.logits - new.logits)).sum(-1).tolist()  # torch's may be infinite
             measured["drift"] += (ratio - 1).abs().tolist()
 
         # The guard: the exact KL on this minibatch, before its step is taken.
@@ -456,11 +456,6 @@ def distribution(logits: list[Tensor], device: torch.device) -> Categorical:
     """Over each sample's candidates. Where one has fewer than another, the rest have no chance."""
     padded = pad_sequence(logits, batch_first=True, padding_value=-1e9)  # [n, candidates]
     return Categorical(logits=padded.to(device), validate_args=False)
-
-
-def kl(p: Categorical, q: Categorical) -> Tensor:
-    """Exact, over all the candidates. torch's own is infinite wherever a chance rounds to zero. [n]"""
-    return (p.probs * (p.logits - q.logits)).sum(-1)
 
 
 def shuffled_minibatches(samples: list[Sample], size: int, rng: torch.Generator | None) -> list[list[Sample]]:
@@ -647,8 +642,6 @@ def lean_to_start(actor: Policy, state: TrainState, samples: list[Sample], setti
 
 # The script: the command line and the run folder
 
-FROM_NOTHING = {"policy.scoring": "relative", "ppo.keep": "last"}
-
 
 def main(run: Any = None) -> None:
     import dqa
@@ -688,7 +681,8 @@ def main(run: Any = None) -> None:
     card = adapters.card(start) if start else {"settings": {}, "models": {}}
     mismatch = run.adopt(card["settings"])
     if not start:  # a new adapter must explore, and is not worth keeping
-        cfg |= {key: value for key, value in FROM_NOTHING.items() if key not in run.layers.given | run.stored}
+        suited = {"policy.scoring": "relative", "ppo.keep": "last"}
+        cfg |= {key: value for key, value in suited.items() if key not in run.layers.given | run.stored}
     settings = cfg.ppo.fill(Settings, seed=cfg.seed)
     if settings.advantage != "critic" and min(settings.plays, settings.episodes) < 2:
         say(f"warning: ppo.advantage={settings.advantage} compares plays of a task. Raise ppo.plays and ppo.episodes.")
