@@ -265,11 +265,11 @@ def test_credit_crosses_three_steps_to_win_the_example_environment(advantage):
             return ["chest-vase-red-blue", "desk-coat-green-red"]
 
     actor = tiny(batch=16)
-    settings = Settings(advantage=advantage, updates=16, episodes=48, plays=8, minibatch=64, lr=3e-3)
+    settings = Settings(advantage=advantage, updates=16, episodes=48, plays=8, minibatch=64, lr=3e-3, kl_weight=0)
     envs, critic = [TwoRooms() for _ in range(16)], policy.ValueHead(actor.model)
     reports = list(train_ppo.train(actor, envs, settings))
     games = train_ppo.play(actor, critic, envs, envs[0].tasks(""), settings, greedy=True)
-    assert reports[0].success_rate < 0.4 and reports[-1].success_rate >= 0.8  # it goes on exploring
+    assert reports[0].success_rate < 0.4 and reports[-1].success_rate >= 0.9
     assert [len(each.steps) for each in games] == [3, 3]
 
 
