@@ -1,4 +1,4 @@
-"""How far PPO has come from a random agent to the environment's expert, on the same test games.
+"""How far PPO has come from a random agent to the environment's expert, in mean reward on the same test games.
 
 Each run is a seed, and its ppo/ plays greedily. A choice is scored only once, so a game of chance can have thousands of
 games. The intervals resample those. Where every task is one and the same game, they reflect only the random agent.
@@ -20,16 +20,15 @@ from studies import common
 __all__ = ["main"]
 
 LIMIT = {"type": int, "default": 200, "metavar": "N", "help": "games"}
-MEASURE = {"choices": ("reward", "won"), "default": "reward", "help": "what is counted in each game"}
 
 
-def played(env: Any, task: str, choose: Callable[[list[str]], str]) -> dict[str, float]:
+def earned(env: Any, task: str, choose: Callable[[list[str]], str]) -> float:
     seen = env.reset(task)
     reward = 0.0
     while not (seen["won"] or seen.get("lost") or seen.get("timed_out")):
         seen = env.step(choose(seen["candidates"]))
         reward += seen["reward"]
-    return {"reward": reward, "won": seen["won"]}
+    return reward
 
 
 def estimate(statistic: Callable[..., float], samples: Sequence[Sequence[float]], form: str) -> str:
@@ -47,7 +46,7 @@ def share_of_the_way(agent: float, chance: float, expert: float) -> float:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run = common.start(__doc__, argv, run=common.RUN, limit=LIMIT, measure=MEASURE)
+    run = common.start(__doc__, argv, run=common.RUN, limit=LIMIT)
     import policy
     import train_ppo
     from agent import Agent
@@ -57,20 +56,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not hasattr(env, "expert") or play.has_images(env):
         raise UserError("this study is for an environment in text, with an expert(). Score others with evaluate.py.")
     tasks = play.sample(env, "test", run.args.limit, run.cfg.data_seed)
-    measure = run.args.measure
     rng = random.Random(run.cfg.seed)
-    chance = [played(env, task, rng.choice)[measure] for task in tasks]
-    expert = [played(env, task, lambda _: env.expert())[measure] for task in tasks]
+    chance = [earned(env, task, rng.choice) for task in tasks]
+    expert = [earned(env, task, lambda _: env.expert()) for task in tasks]
 
     seeds = []
     for _, folder in common.named(run, alike=True):
         agent = Agent.pretrained(folder / "ppo")
         games = train_ppo.play(agent, policy.ValueHead(agent.model), envs, tasks, train_ppo.Settings(), greedy=True)
-        seeds.append([game.won if measure == "won" else game.earned() for game in games])
+        seeds.append([game.earned() for game in games])
 
     figures = {
         "games": str(len(tasks)),
-        "measure": measure,
         "random": estimate(float, [chance], ".3f"),
         "expert": estimate(float, [expert], ".3f"),
         "agent": "; ".join(estimate(float, [seed], ".3f") for seed in seeds),
