@@ -100,14 +100,23 @@ def sign_test(wins: int, losses: int) -> float:
     return float(library("scipy.stats").binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
-def paired(a: Sequence[float], b: Sequence[float]) -> tuple[float, float, float, float]:
-    """The mean of a - b, the ends of its 95% bootstrap interval, and Wilcoxon's p."""
+def paired(a: Sequence[float], b: Sequence[float], clusters: Sequence[str] = ()) -> tuple[float, float, float, float]:
+    """The mean of a - b, the ends of its 95% bootstrap interval, and Wilcoxon's p. A cluster's pairs count as one."""
     stats, numpy = library("scipy.stats"), library("numpy")
     differences = numpy.subtract(a, b, dtype=float)
-    if len(set(differences)) == 1:
-        return differences[0], differences[0], differences[0], sign_test(len(a) * bool(differences[0]), 0)
-    low, high = stats.bootstrap([differences], numpy.mean, method="percentile", rng=0, batch=100).confidence_interval
-    return differences.mean(), low, high, stats.wilcoxon(differences).pvalue
+    _, cluster = numpy.unique(clusters or range(len(a)), return_inverse=True)
+    totals = numpy.bincount(cluster, differences)
+    sizes = numpy.bincount(cluster)
+    mean = differences.mean()
+    if len(set(totals / sizes)) == 1:
+        return mean, mean, mean, sign_test(len(sizes) * bool(mean), 0)
+
+    def drawn_mean(totals: Any, sizes: Any, axis: int) -> Any:
+        return totals.sum(axis) / sizes.sum(axis)
+
+    drawn = stats.bootstrap([totals, sizes], drawn_mean, paired=True, method="percentile", rng=0, batch=100)
+    low, high = drawn.confidence_interval
+    return mean, low, high, stats.wilcoxon(totals).pvalue
 
 
 def table(file: Path, head: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from core import ROOT
 from core.runs import records, stats
-from studies import common, tables
+from studies import tables
 
 __all__ = ["figure", "main", "remade"]
 
@@ -39,8 +39,7 @@ def won(folder: Path) -> str:
 
 
 def lead(ours: list[Path], theirs: list[Path]) -> str:
-    first, second = tables.games(ours), tables.games(theirs)
-    mean, low, high, _ = common.paired([first[game][0] for game in first], [second[game][0] for game in first])
+    mean, low, high, _ = tables.lead(ours, theirs, tables.in_points)
     over_seeds = tables.over_seeds(ours, theirs)
     return f"{mean:+.1f} ({low:+.1f} to {high:+.1f}{over_seeds and '; over seeds too, ' + over_seeds})"
 

@@ -7,7 +7,9 @@ Folders with the same NAME are seeds of one row. Each row is compared, game by g
 """
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +61,27 @@ def by_episode(paths: list[Path]) -> dict[str, list[Game]]:
 def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
     """Each game's success and steps, as means over the seeds."""
     return {
-        key: (statistics.mean(100 * game["won"] for game in seeds), statistics.mean(game["steps"] for game in seeds))
+        key: (statistics.mean(map(in_points, seeds)), statistics.mean(game["steps"] for game in seeds))
         for key, seeds in by_episode(paths).items()
     }
+
+
+def lead(ours: list[Path], theirs: list[Path], of: Callable[[Game], float]) -> tuple[float, float, float, float]:
+    """`common.paired`, game by game, of the means over the seeds. With no `theirs` it is the lead over 0."""
+    first, second = by_episode(ours), by_episode(theirs)
+    a = [statistics.mean(map(of, seeds)) for seeds in first.values()]
+    b = [statistics.mean(map(of, second[key])) if second else 0 for key in first]
+    clustered = all("cluster" in game for game, *_ in first.values())
+    return common.paired(a, b, [game["cluster"] for game, *_ in first.values() if clustered])
+
+
+def in_points(game: Game) -> float:
+    return 100 * game["won"]
+
+
+def measure(key: str, game: Game) -> float:
+    _, scale = NAVIGATION[key]
+    return game["measures"][key] * scale
 
 
 def over_seeds(ours: list[Path], theirs: list[Path]) -> str:
@@ -86,38 +106,30 @@ def differences(rows: dict[str, list[Path]], folder: Path) -> None:
             raise UserError(f"{name} and {first} played different games. Use the same --split, --limit and data_seed.")
         (wins, steps), (other_wins, other_steps) = (zip(*map(g.__getitem__, base), strict=True) for g in (base, other))
         only = [sum(a > b for a, b in zip(x, y, strict=True)) for x, y in ((wins, other_wins), (other_wins, wins))]
-        success, length = common.paired(wins, other_wins), common.paired(steps, other_steps)
+        success = lead(rows[first], rows[name], in_points)
+        length = lead(rows[first], rows[name], itemgetter("steps"))
         cells = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*each[:3]) for each in (success, length)]
         p, change = common.sign_test(*only), sum(steps) / max(sum(other_steps), 1) - 1
         lines.append(
             [name, cells[0], "{} : {}".format(*only), f"{p:.2g}", cells[1], f"{change:+.0%}", f"{length[3]:.2g}"]
         )
         lines[-1].append(over_seeds(rows[first], rows[name]))
-    head = ["success, points", "games won by one only", "p (McNemar)", "steps", "change", "p (Wilcoxon)"]
+    head = ["success, points", "games won by one only", "p (McNemar, by game)", "steps", "change", "p (Wilcoxon)"]
     common.table(folder / "differences.md", [f"{first} minus", *head, "success, over seeds too"], lines)
-
-
-def measured(played: dict[str, list[Game]], key: str) -> list[float]:
-    """One of R2R's measures for each game, in the order of their names, as the mean over the seeds."""
-    _, scale = NAVIGATION[key]
-    return [statistics.mean(game["measures"][key] * scale for game in played[name]) for name in sorted(played)]
 
 
 def navigation(rows: dict[str, list[Path]], folder: Path) -> None:
     """If all games have R2R's measures: each with its bootstrap interval, and the first row's lead in it."""
-    played = {name: by_episode(paths) for name, paths in rows.items()}
-    every_game = (game for row in played.values() for seeds in row.values() for game in seeds)
+    every_game = (game for paths in rows.values() for seeds in by_episode(paths).values() for game in seeds)
     if not all("spl" in game.get("measures", ()) for game in every_game):
         return
     first = next(iter(rows))
     lines = []
     for key, (label, _) in NAVIGATION.items():
-        base = measured(played[first], key)
-        for name in rows:
-            values = measured(played[name], key)
-            own = common.paired(values, [0] * len(values))
-            lead = "{:+.2f} ({:+.2f} to {:+.2f}), p = {:.2g}".format(*common.paired(base, values))
-            lines.append([label, name, "{:.2f} ({:.2f} to {:.2f})".format(*own), "" if name == first else lead])
+        for name, paths in rows.items():
+            own = "{:.2f} ({:.2f} to {:.2f})".format(*lead(paths, [], partial(measure, key)))
+            gap = "{:+.2f} ({:+.2f} to {:+.2f}), p = {:.2g}".format(*lead(rows[first], paths, partial(measure, key)))
+            lines.append([label, name, own, "" if name == first else gap])
     common.table(folder / "navigation.md", ["measure", "of", "mean", f"{first} minus it"], lines)
 
 

@@ -80,6 +80,20 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
         tables.main(["--run", "a", "--run", "c"])
 
 
+def test_games_that_go_alike_in_a_cluster_narrow_no_interval():
+    for name, copies in {"once": 1, "thrice": 3}.items():
+        for agent, wins in {"a": 30, "b": 20}.items():
+            games = [
+                {"episode": f"{i}_{copy}", "won": i < wins, "cluster": f"{i:02}"}
+                for i in range(50)
+                for copy in range(copies)
+            ]
+            Path(name, agent).mkdir(parents=True)
+            Path(name, agent, "episodes.jsonl").write_text("".join(json.dumps(game) + "\n" for game in games))
+    once, thrice = (tables.lead([Path(n, "a")], [Path(n, "b")], tables.in_points) for n in ("once", "thrice"))
+    assert once[0] == 20 and once[2] - once[1] > 15 and thrice == pytest.approx(once)
+
+
 def test_seeds_that_disagree_widen_the_interval_of_a_difference():
     for name, wins in {"a": 16, "b": 16, "c": 10, "d": 10, "e": 4, "f": 16}.items():
         evaluation(name, wins)
