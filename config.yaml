@@ -34,6 +34,7 @@ r2r:
   skyboxes: null        # the folder of Matterport's scans; null is v1/scans in the data
   views: auto           # skybox | captions (NavGPT's, so DQA is off) | auto (skybox if the scans are there)
   sides: true           # show the sides that can be walked to, the back among them, in place of the paper's three views
+  hops: true            # show the open ways among eight, and let one action turn and move; false has the paper's four actions
   turn: 45              # degrees; the captions are 45 apart
   fov: 90.0             # degrees across a view; Move Forward goes to a neighbour within it
   size: 512             # pixels a side
@@ -72,7 +73,7 @@ dqa:                    # its prompts, lengths and threshold go with the models:
   max_questions: 5      # any more are dropped
   merge: llm            # llm | concat (the description, then the exchange) | qa_only (the exchange alone)
   check: true           # a scene that disagrees with the answers gives way to them
-  landmarks: 0          # a view with no image keeps this many words of its description that the goal has too; 0 keeps all
+  landmarks: 0          # a scene is cut to this many words that it affirms and the goal has too; 0 keeps it whole
 questions:              # in place of the reasoner's
   file: null            # for oracle_questions and oracle_qa (docs/method.md); null derives them from the task
   fixed: ["Do you see a door?", "Do you see stairs?", "What kind of room is this?"]   # for fixed_questions

@@ -421,10 +421,10 @@ class Perception:
 
         if self.mode == "dqa":
             perceived = refine(self.describe(steps), self.llm, self.answer, self.asking, odds=self.odds)
-            return landmarks.cut(perceived, self.cfg.dqa.landmarks)
+            return landmarks.cut(perceived, self.cfg.dqa.landmarks, stances)
         if self.mode == "raw":
             perceived = perceive.with_scenes(self.describe(steps), lambda step, view: view["description"])
-            return landmarks.cut(perceived, self.cfg.dqa.landmarks)
+            return landmarks.cut(perceived, self.cfg.dqa.landmarks, stances)
         if self.mode == "blind":
             return perceive.with_scenes(steps, lambda step, view: "")
         if self.mode == "oracle":

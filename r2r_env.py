@@ -51,6 +51,16 @@ FORWARD = "Move Forward"
 STOP = "Stop"
 VIEWS = {"front": 0, "left": -90, "right": 90}  # degrees from the heading
 BEHIND = {"back": 180}  # a further view, with `sides`
+WAYS = {  # the views and the actions, with `hops`
+    "sharp left": -135,
+    "left": -90,
+    "slight left": -45,
+    "straight": 0,
+    "slight right": 45,
+    "right": 90,
+    "sharp right": 135,
+    "back": 180,
+}
 STAIRS = 0.35  # metres up or down in one move
 SUCCESS = 3.0  # metres along the graph
 # For each skybox face, three rows that turn a direction in the camera's frame into (right, down, depth).
@@ -113,20 +123,33 @@ class Graph:
     def distance(self, a: str, b: str) -> float:
         return float(self.metres[self.index[a], self.index[b]])
 
+    def angles(self, here: str, there: str, heading: float) -> tuple[float, float]:
+        """In degrees, how far `there` is to the right of the heading, from -180 to 180, and how far above."""
+        x, y, z = (b - a for a, b in zip(self.places[here], self.places[there], strict=True))
+        bearing = math.degrees(math.atan2(x, y))
+        return (bearing - heading + 180) % 360 - 180, math.degrees(math.atan2(z, math.hypot(x, y)))
+
     def ahead(self, here: str, heading: float, fov: float) -> str | None:
         """As in the simulator: of the neighbours in view, the one nearest to the middle of the picture."""
         in_view = []
         for there in self.neighbours[here]:
-            x, y, z = (b - a for a, b in zip(self.places[here], self.places[there], strict=True))
-            bearing = math.degrees(math.atan2(x, y))
-            sideways = (bearing - heading + 180) % 360 - 180  # from -180 to 180
+            sideways, upwards = self.angles(here, there, heading)
             if abs(sideways) <= fov / 2 and there != here:
-                upwards = math.degrees(math.atan2(z, math.hypot(x, y)))
                 in_view.append((math.hypot(sideways, upwards), there))
         if not in_view:
             return None
         _, nearest = min(in_view)
         return nearest
+
+    def ways(self, here: str, heading: float) -> dict[str, str]:
+        """The neighbour that each open way leads to. Of two that lie one way, the less central takes the next way."""
+        pairs = itertools.product(WAYS, set(self.neighbours[here]) - {here})
+        fits = [(abs(self.angles(here, there, heading + WAYS[way])[0]), way, there) for way, there in pairs]
+        found: dict[str, str] = {}
+        for off, way, there in sorted(fits):
+            if off <= 45 and way not in found and there not in found.values():
+                found[way] = there
+        return {way: found[way] for way in WAYS if way in found}
 
 
 class Route(NamedTuple):
@@ -275,21 +298,26 @@ class R2R:
         size: int = 512,
         max_steps: int = 30,
         sides: bool = False,
+        hops: bool = False,
     ) -> None:
         """`data` defaults to $R2R_DATA, and `skyboxes` to its v1/scans. `turn` and `fov` are in degrees.
 
         With `sides`, the views say where one can walk, in place of being the paper's three.
+        With `hops` they do so for eight ways, and an action turns one of those ways and moves, in one step.
         """
         self.data = Path(data or os.environ.get("R2R_DATA") or "$R2R_DATA").expanduser()
         if not (self.data / "connectivity").is_dir():
             raise DataError(f"there is no {self.data / 'connectivity'}. Set R2R_DATA as docs/environments.md says.")
         if 360 % turn != 0 or not 0 < fov < 180:
             raise DataError(f"a turn of {turn} and a fov of {fov}. The turn must divide 360, and the fov be under 180.")
+        if hops and 45 % turn != 0:
+            raise DataError(f"hops are 45 degrees apart, which turns of {turn} cannot make. Set r2r.hops=false.")
         self.turn = turn
         self.fov = fov
         self.size = size
         self.max_steps = max_steps
         self.sides = sides
+        self.hops = hops
 
         self.skyboxes = Path(skyboxes or self.data / "v1" / "scans").expanduser()
         if views == "auto":
@@ -382,6 +410,9 @@ class R2R:
 
     def _moves(self, pose: Pose) -> dict[str, Pose]:
         here, turns = pose
+        if self.hops:
+            ways = self.graph.ways(here, turns * self.turn).items()
+            return {name: self._pose(there, turns + WAYS[name] // self.turn) for name, there in ways}
         moves = {LEFT: self._pose(here, turns - 1), RIGHT: self._pose(here, turns + 1)}
         there = self.graph.ahead(here, heading=turns * self.turn, fov=self.fov)
         if there:
@@ -403,19 +434,19 @@ class R2R:
         return " ".join(texts[nearest].split())
 
     def _open_sides(self, viewpoint: str, heading: float) -> dict[str, int]:
-        """Those of four that can be walked to, as a range sensor would tell."""
+        """Those that can be walked to, as a range sensor would tell."""
+        ahead = {name: self.graph.ahead(viewpoint, heading + side, self.fov) for name, side in (VIEWS | BEHIND).items()}
+        opened = {name: there for name, there in ahead.items() if there}
         sides = {}
-        for name, side in (VIEWS | BEHIND).items():
-            there = self.graph.ahead(viewpoint, heading + side, self.fov)
-            if there:
-                rise = self.graph.places[there][2] - self.graph.places[viewpoint][2]
-                slope = " up" if rise > STAIRS else " down" if rise < -STAIRS else ""
-                sides[name + slope] = side
+        for name, there in (self.graph.ways(viewpoint, heading) if self.hops else opened).items():
+            rise = self.graph.places[there][2] - self.graph.places[viewpoint][2]
+            slope = " up" if rise > STAIRS else " down" if rise < -STAIRS else ""
+            sides[name + slope] = (WAYS | VIEWS)[name]
         return sides or {"blocked": 0}
 
     def _views(self, viewpoint: str, heading: float) -> list[dict[str, Any]]:
         views: list[dict[str, Any]] = []
-        sides = self._open_sides(viewpoint, heading) if self.sides else VIEWS
+        sides = self._open_sides(viewpoint, heading) if self.sides or self.hops else VIEWS
         for name, side in sides.items():
             if self.images:
                 views.append({"name": name, "image": self._picture(viewpoint, heading + side)})

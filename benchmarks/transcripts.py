@@ -21,6 +21,7 @@ from make_env import make_env
 INSTRUCTIONS = 6
 WHOLE_CAPTIONS = {
     "r2r.sides": False,
+    "r2r.hops": False,
     "dqa.landmarks": 0,
     "policy.prompt": "Goal: {goal}\nScene: {scene}\n{history}In all: {tally}\nAction:",
     "policy.memory": True,

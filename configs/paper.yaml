@@ -2,7 +2,7 @@
 
 batch: 32
 alfworld: {view: thor, candidates: admissible, train_human: 0.0, expert: stock, skip_idle: false}
-r2r: {views: skybox, sides: false, held_back: 0}
+r2r: {views: skybox, sides: false, hops: false, held_back: 0}
 collect: {games: null, slips: 0.0}
 vlm: {name: HuggingFaceM4/idefics2-8b}
 reasoner: {name: mistralai/Mistral-7B-Instruct-v0.2}
@@ -50,7 +50,16 @@ policy:
   here: ""
   scoring: sum
   max_tokens: 3072
-bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, thinned: 0.0, transcripts: false}
+bc:
+  epochs: 1
+  batch: 16
+  lr: 1.0e-4
+  schedule: constant
+  normalise: false
+  repeats: 1
+  thinned: 0.0
+  transcripts: false
+  rounds: 0
 ppo:
   updates: 111
   episodes: 32

@@ -1,18 +1,18 @@
 # For --env r2r.
 
-collect: {games: 4000, slips: 0.0}
+collect: {games: null, slips: 0.0}
 policy:               # one growing transcript
   memory: false
   history: 30
   max_tokens: 1024
-  prompt: "Goal: {goal}\n{history}{scene}"
-  past: "{scene} {action}\n"
+  prompt: "Goal: {goal}\n{history}{scene}:"
+  past: "{scene}: {action}\n"
   view: "{name} {scene}"
   scoring: initials
   minor: ["open ", "close "]
   back: ""
   retry: ""
   here: ""
-bc: {batch: 2, repeats: 1, thinned: 0.0, transcripts: true}
+bc: {rounds: 1, round_games: 1000, repeats: 1, thinned: 0.0, transcripts: true}
 ppo: {max_steps: 0}
 dqa: {landmarks: 2}

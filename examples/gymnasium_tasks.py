@@ -4,6 +4,7 @@ python train_ppo.py --env examples/gymnasium_tasks.py:FrozenLake ppo.init=none
 python evaluate.py --env examples/gymnasium_tasks.py:FrozenLake
 """
 
+import itertools
 from typing import Any
 
 from minigrid.core.constants import IDX_TO_COLOR, IDX_TO_OBJECT
@@ -66,17 +67,18 @@ class GoToLocal(Gymnasium):
         return super().observe(observation) | {"goal": observation["mission"]}
 
     def words(self, observation: dict[str, Any]) -> str:
-        """The agent stands in the middle of the last row of its 7 by 7 view."""
-        sentences = []
-        for ahead in range(7):
-            for aside in range(-3, 4):
-                kind, colour, _ = observation["image"][3 + aside, 6 - ahead]
-                thing = IDX_TO_OBJECT[kind]
-                if thing in ("ball", "box", "key"):
-                    sentences.append(f"{IDX_TO_COLOR[colour]} {thing} {where(ahead, aside)}.")
-                elif thing == "wall" and (ahead, aside) == (1, 0):
-                    sentences.append("wall 1 forward.")
-        return " ".join(sentences) or "Nothing."
+        """Only what matters for the mission, as in PRISM's scenes: its nearest object, and whether the way is clear."""
+        wanted = " ".join(observation["mission"].split()[-2:])
+        view = observation["image"]  # [7, 7, 3]. The agent stands in the middle of the last row
+        places = []
+        for ahead, aside in itertools.product(range(7), range(-3, 4)):
+            kind, colour, _ = view[3 + aside, 6 - ahead]
+            if f"{IDX_TO_COLOR[colour]} {IDX_TO_OBJECT[kind]}" == wanted:
+                places.append((ahead, aside))
+
+        nearest = min(places, key=lambda place: place[0] + abs(place[1]), default=None)
+        sight = f"{wanted} {where(*nearest)}." if nearest else f"no {wanted}."
+        return sight if IDX_TO_OBJECT[view[3, 5, 0]] == "empty" else f"{sight} Blocked."
 
 
 def where(ahead: int, aside: int) -> str:

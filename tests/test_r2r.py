@@ -19,6 +19,7 @@ from benchmarks import toys
 from benchmarks.r2r import cut
 from core import ROOT
 from core.runs import config
+from core.runs.run import stages
 from examples import r2r_forward
 from make_env import make_env
 from r2r_env import FORWARD, LEFT, R2R, RIGHT, STOP, DataError
@@ -189,16 +190,16 @@ def test_views_of_real_panoramas_are_upright_and_turn_clockwise(real):
             assert abs(ours - expected).mean() < abs(ours[:, ::-1] - expected).mean() / 4
 
 
-@pytest.mark.parametrize("sides", [True, False])
-def test_the_generated_house_runs_every_stage_with_dqa_on_each_view(toy_models, monkeypatch, sides):
+@pytest.mark.parametrize("hops", [True, False])
+def test_the_generated_house_runs_every_stage_with_dqa_on_each_view(toy_models, monkeypatch, hops):
     monkeypatch.setattr(dqa, "parse_questions", lambda reply: (["Do you see a bed?"], "ok"))
-    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", f"r2r.sides={sides}"]
-    call("train_bc", *common, "collect.games=2")
+    common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", "r2r.sides=false", f"r2r.hops={hops}"]
+    call("train_bc", *common, "collect.games=2", "bc.rounds=0")
     call("train_ppo", *common, "ppo.updates=1")
     call("evaluate", *common, "--limit", "2")
     step = lines("runs/r2r/eval/ppo-generated_eval/steps.jsonl")[0]
-    first = R2R(house.folder(), sides=True, views="captions").reset(step["episode"])
-    expected = [name for name, _ in names(first)] if sides else ["front", "left", "right"]
+    first = R2R(house.folder(), hops=True, views="captions").reset(step["episode"])
+    expected = [name for name, _ in names(first)] if hops else ["front", "left", "right"]
     assert [(view["name"], len(view["qa"])) for view in step["views"]] == [(name, 1) for name in expected]
     metrics = document("runs/r2r/eval/ppo-generated_eval/metrics.json")
     assert "generated" in metrics["games"] and metrics["navigation_error"] >= 0
@@ -226,8 +227,8 @@ def test_captions_turn_dqa_off_and_the_test_split_gives_a_leaderboard_file(data,
 
 
 def test_the_experts_corrections_are_learned_as_transcripts(toy_models, monkeypatch):
-    monkeypatch.setattr("agent.Agent.best_actions", lambda self, episodes: [LEFT for _ in self.observe(episodes)])
-    settings = ["r2r.views=captions", "r2r.max_steps=12", "collect.games=2", "bc.rounds=1", "bc.round_games=2"]
+    monkeypatch.setattr("agent.Agent.best_actions", lambda self, episodes: [c.candidates[0] for c in self.observe(episodes)])
+    settings = ["r2r.views=captions", "r2r.max_steps=12", "collect.games=2", "bc.batch=2", "bc.round_games=2"]
     call("train_bc", "--env", "r2r", *toy_models, *settings, "--out", "run")
     assert len(lines("run/round1.jsonl")) > 4
     assert [row["round"] for row in lines("run/bc_log.jsonl")] == [0, 1, 1]  # two walks an update, and two replayed
@@ -243,6 +244,18 @@ def test_with_sides_the_views_are_the_ways_that_can_be_walked(data):
     assert names(env.step(FORWARD)) == [("right", "b 90"), ("back", "b 180")]
     env.fov = 10
     assert names(env.step(RIGHT)) == [("blocked", "b 45")]
+
+
+def test_a_hop_turns_and_moves_and_of_two_neighbours_ahead_the_less_central_takes_the_next_way(data):
+    env = R2R(data, hops=True)
+    seen = env.reset("train/7_0")
+    assert names(seen) == [("straight", "a 0"), ("slight right up", "a 45")]
+    assert seen["candidates"] == ["straight", "slight right", STOP]
+    seen = [env.step(env.expert()) for _ in range(3)]
+    assert [step["truth"] for step in seen[:2]] == [{"viewpoint": "b", "heading": 0}, {"viewpoint": "c", "heading": 90}]
+    assert seen[1]["candidates"] == ["back", STOP] and seen[2]["outcome"]["measures"]["spl"] == 1
+    with pytest.raises(DataError, match="turns of 30"):
+        R2R(data, hops=True, turn=30)
 
 
 def test_stairs_are_named_from_both_ends(data):
@@ -274,27 +287,37 @@ def test_no_scene_depends_on_where_the_goal_is(data):
 )
 def test_a_caption_keeps_the_first_landmarks_that_the_instruction_names(caption, kept):
     goal = "Go left of the sofa, up a stair and into the white kitchen room. Stop by the wall, near a lamp."
-    assert landmarks.landmarks(caption, goal, 2) == kept
+    assert landmarks.landmarks(caption, goal, 2, dqa.stances) == kept
 
 
-def test_a_scene_that_was_asked_about_is_not_cut():
-    step = {"goal": "find a bed", "views": [{"image": "a.png", "scene": "There is no bed."}]}
-    assert landmarks.cut([step], 2) == [step]
+def test_a_scene_that_was_asked_about_keeps_only_what_it_affirms():
+    view = {"image": "a.png", "scene": "No bed. Sofa: yes. Seen: lamp, piano."}
+    (step,) = landmarks.cut([{"goal": "Pass the bed, the piano and the sofa.", "views": [view]}], 2, dqa.stances)
+    assert step["views"][0]["scene"] == "sofa piano"
+
+
+@pytest.mark.parametrize(("views", "most"), [("skybox", 0), ("captions", 2)])
+def test_a_run_of_the_first_release_keeps_its_whole_scenes_and_its_four_actions(views, most):
+    entries = {"collect": {"settings": {"r2r.views": views}}, "dqa": {"settings": {"dqa.landmarks": 2}}}
+    save("old/run.json", {"format": 1, "stages": entries})
+    found = stages(Path("old"))
+    assert (found["dqa"]["settings"]["dqa.landmarks"], found["collect"]["settings"]["r2r.hops"]) == (most, False)
 
 
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ("perception=dqa", "Goal: b\nfront Move Forward\nright b back b"),
-        ("perception=blind", "Goal: b\n Move Forward\n"),
-        ("r2r.instructions=false", "Goal: Walk.\nfront Move Forward\nright back"),
+        ("perception=dqa", "Goal: b\nstraight slight right up: straight\nright b back b:"),
+        ('policy.view={name}', "Goal: b\nstraight slight right up: straight\nright back:"),
+        ("perception=blind", "Goal: b\n: straight\n:"),
+        ("r2r.instructions=false", "Goal: Walk.\nstraight slight right up: straight\nright back:"),
     ],
 )
 def test_the_transcript_and_what_each_control_is_denied(data, setting, expected):
     cfg = config.load("env=r2r", f"r2r.data={data}", setting)
     env = make_env(cfg)
-    first, second = dqa.Perception(cfg)([env.reset("train/7_1"), env.step(FORWARD)])
-    assert prompt_of(cfg)(toys.tokenizer(), second, [first | {"action": FORWARD}]) == expected
+    first, second = dqa.Perception(cfg)([env.reset("train/7_1"), env.step("straight")])
+    assert prompt_of(cfg)(toys.tokenizer(), second, [first | {"action": "straight"}]) == expected
 
 
 def test_houses_are_held_back_whole(data):

@@ -1,10 +1,12 @@
-"""Captions cut to the landmarks that the goal names, so that a whole walk is one short prompt. Not in the paper."""
+"""Scenes cut to the landmarks that the goal names, so that a whole walk is one short prompt. Not in the paper."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 __all__ = ["cut", "landmarks"]
+
+Stances = Callable[[str, str], set[bool]]  # dqa.stances
 
 # Words that a caption shares with an instruction wherever it was taken.
 FILLER = """
@@ -26,17 +28,18 @@ def words(text: str) -> dict[str, str]:
 FILLER_STEMS = frozenset(words(FILLER))
 
 
-def landmarks(caption: str, goal: str, most: int) -> str:
-    """The caption's first words that are also the goal's, spelled as the goal has them."""
+def landmarks(scene: str, goal: str, most: int, stances: Stances) -> str:
+    """The scene's first words that are also the goal's, spelled as the goal has them, but for those that it denies."""
     wanted = words(goal)
-    shared = [wanted[key] for key in words(caption) if key in wanted and key not in FILLER_STEMS]
-    return " ".join(shared[:most])
+    shared = [wanted[key] for key in words(scene) if key in wanted and key not in FILLER_STEMS]
+    affirmed = [word for word in shared if stances(scene, word) != {False}]
+    return " ".join(affirmed[:most])
 
 
-def cut(steps: Sequence[dict[str, Any]], most: int) -> list[dict[str, Any]]:
-    """With `most` at 0 nothing is cut. Nor is a view with an image, in whose scene a word may be one that is denied."""
+def cut(steps: Sequence[dict[str, Any]], most: int, stances: Stances) -> list[dict[str, Any]]:
+    """With `most` at 0 nothing is cut."""
 
     def shortened(view: dict[str, Any], goal: str) -> dict[str, Any]:
-        return view if "image" in view or not most else view | {"scene": landmarks(view["scene"], goal, most)}
+        return view | {"scene": landmarks(view["scene"], goal, most, stances)} if most else view
 
     return [step | {"views": [shortened(view, step["goal"]) for view in step["views"]]} for step in steps]

@@ -11,7 +11,7 @@ from core.runs.upgrade import FORMAT, upgraded
 
 WEIGHTS = "adapter_model.safetensors"
 CARD = "prism.json"
-OF_THE_WORLD = ("alfworld.view", "alfworld.candidates", "r2r.views", "r2r.turn", "r2r.fov", "r2r.sides")
+OF_THE_WORLD = ("alfworld.view", "alfworld.candidates", "r2r.views", "r2r.turn", "r2r.fov", "r2r.sides", "r2r.hops")
 OF_TRAINING = ("alfworld.train_human", "alfworld.train_admissible")
 ON_A_CARD = (*config.SCENES, "policy", *OF_THE_WORLD, *OF_TRAINING, "r2r.instructions", "r2r.held_back")
 

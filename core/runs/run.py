@@ -39,7 +39,7 @@ def stages(folder: Path) -> dict[str, Any]:
     saved = records.read_json(folder / "run.json") or {"format": FORMAT, "stages": {}}
     if saved.get("format") != FORMAT:
         raise UserError(f"{folder} has run format {saved.get('format')}, not {FORMAT}. Update PRISM to open it.")
-    return {name: upgraded(entry, name) for name, entry in saved["stages"].items()}
+    return {name: upgraded(entry, name, saved["stages"].values()) for name, entry in saved["stages"].items()}
 
 
 def is_run(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """What earlier releases stored, as this one would have written it. Nothing else knows about old versions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 FORMAT = 1  # of run.json and prism.json
@@ -12,6 +13,7 @@ ADDED = {
     "alfworld.train_admissible": 0.0,
     "collect.slips": 0.0,
     "r2r.sides": False,
+    "r2r.hops": False,
     "r2r.held_back": 0,
     "r2r.instructions": True,
     "vlm.tiles": 1,
@@ -71,9 +73,12 @@ OUTPUTS = {
 }
 
 
-def upgraded(stored: dict[str, Any], stage: str = "") -> dict[str, Any]:
-    """An adapter's card, or the entry of a `stage` in run.json."""
+def upgraded(stored: dict[str, Any], stage: str = "", others: Iterable[dict[str, Any]] = ()) -> dict[str, Any]:
+    """An adapter's card, or the entry of a `stage` in run.json, among those of the `others`."""
     settings = {key: value for key, value in stored["settings"].items() if (key, value) not in REMOVED.items()}
+    had_skyboxes = any(entry["settings"].get("r2r.views") == "skybox" for entry in (stored, *others))
+    if had_skyboxes and "dqa.landmarks" in settings and "dqa.doubt" not in settings:  # 0.1 cut only captions
+        settings["dqa.landmarks"] = 0
     sections = {key.partition(".")[0] for key in settings}
     settings |= {key: ADDED[key] for key in ADDED if key.partition(".")[0] in sections and key not in settings}
     taught = settings.pop("stream.taught", None)
