@@ -18,23 +18,25 @@ from PIL import Image, ImageDraw
 from worlds import sketch
 
 LANDMARKS = ("sofa", "bed", "piano", "fridge", "toilet", "desk", "television", "stairs", "fireplace")
-SIDE, SPACING = 3, 4.0  # rooms; metres, which is more than the 3 within which a stop succeeds
+SIDE = 3  # rooms
+SPACING = 2.25  # metres between them, and the moves in a path: both as in R2R
+MOVES = range(4, 7)
 WAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))  # clockwise from +y. With this pose they are faces 1 to 4
-SKEW = math.pi / 8  # of the grid, clockwise: half a turn, so that a door that can be walked through is wholly in view
+SKEW = math.radians(20)  # of the grid, clockwise: under half a turn, so that a door is in view from two headings
 Room = tuple[int, int]
 
 
 def folder() -> Path:
     """Made on first use, under the user's cache."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "prism").expanduser()
-    if not (home / "house2").exists():
+    if not (home / "house3").exists():
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
             for split in ("generated_train", "generated_eval"):
                 _build(Path(scratch, "house"), split)
             with suppress(OSError):  # another process was first
-                Path(scratch, "house").rename(home / "house2")
-    return home / "house2"
+                Path(scratch, "house").rename(home / "house3")
+    return home / "house3"
 
 
 def _build(data: Path, scan: str) -> None:
@@ -57,7 +59,7 @@ def _build(data: Path, scan: str) -> None:
         for x, y in rooms
     ]
     routes = []
-    for i, path in enumerate(path for known in paths for path in known.values() if 2 <= len(path) <= 4):
+    for i, path in enumerate(path for known in paths for path in known.values() if len(path) - 1 in MOVES):
         facing = rng.randrange(4)
         route = {
             "scan": scan,
