@@ -33,8 +33,8 @@ r2r:
   data: null            # a folder (docs/environments.md) | generated | null ($R2R_DATA if it is set, else generated)
   skyboxes: null        # the folder of Matterport's scans; null is v1/scans in the data
   views: auto           # skybox | captions (NavGPT's, so DQA is off) | auto (skybox if the scans are there)
-  sides: true           # show the sides that can be walked to, the back among them, in place of the paper's three views
-  hops: true            # show the open ways among eight, and let one action turn and move; false has the paper's four actions
+  hops: true            # the views are the open ways of eight, and an action turns and moves; false: the paper's four actions
+  sides: true           # with those, show the open sides of four, in place of the paper's three views
   turn: 45              # degrees; the captions are 45 apart
   fov: 90.0             # degrees across a view; Move Forward goes to a neighbour within it
   size: 512             # pixels a side

@@ -1,4 +1,4 @@
-"""Room-to-Room navigation (Anderson et al., 2018) with no simulator: the graphs, four actions and the metrics.
+"""Room-to-Room navigation (Anderson et al., 2018) with no simulator: the graphs, the actions and the metrics.
 
 Views are projected from Matterport's skyboxes, or read from NavGPT's captions. This file needs only
 NumPy, Pillow and networkx, and works when copied alone:
@@ -435,10 +435,15 @@ class R2R:
 
     def _open_sides(self, viewpoint: str, heading: float) -> dict[str, int]:
         """Those that can be walked to, as a range sensor would tell."""
-        ahead = {name: self.graph.ahead(viewpoint, heading + side, self.fov) for name, side in (VIEWS | BEHIND).items()}
-        opened = {name: there for name, there in ahead.items() if there}
+        if self.hops:
+            opened = self.graph.ways(viewpoint, heading)
+        else:
+            four = (VIEWS | BEHIND).items()
+            ahead = {name: self.graph.ahead(viewpoint, heading + side, self.fov) for name, side in four}
+            opened = {name: there for name, there in ahead.items() if there}
+
         sides = {}
-        for name, there in (self.graph.ways(viewpoint, heading) if self.hops else opened).items():
+        for name, there in opened.items():
             rise = self.graph.places[there][2] - self.graph.places[viewpoint][2]
             slope = " up" if rise > STAIRS else " down" if rise < -STAIRS else ""
             sides[name + slope] = (WAYS | VIEWS)[name]

@@ -24,6 +24,10 @@ def pack_adapter(adapter: Path, target: Path) -> None:
     shutil.copytree(adapter, target, dirs_exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(adapter / adapters.WEIGHTS).items()}
     save_file(weights, target / adapters.WEIGHTS, {"format": "pt"})
+    card = records.read_json(target / adapters.CARD)
+    if card["settings"].get("dqa.landmarks"):  # those read alike from captions and from pictures, so it takes either
+        card["settings"].pop("r2r.views", None)
+        records.write_json(target / adapters.CARD, card)
     say(f"The adapter is in {target}")
 
 
