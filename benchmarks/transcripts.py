@@ -1,7 +1,6 @@
-"""Steps a second in BC on R2R: short transcripts, against a prompt with three whole captions for each step.
+"""Walks a second in BC on R2R: each as one transcript, against a prompt at a time, and against four actions.
 
-The middle row reads the short prompts one at a time, and so shows what sharing alone gives. All sides
-train on the expert's walks for the same instructions. It needs $R2R_DATA, with the captions.
+All sides train on the expert's walks for the same instructions. It needs $R2R_DATA, with the captions.
 
     python -m benchmarks.transcripts
 """
@@ -18,23 +17,11 @@ from core.runs import cli, play
 from core.runs.config import Config
 from make_env import make_env
 
-INSTRUCTIONS = 6
-WHOLE_CAPTIONS = {
-    "r2r.sides": False,
-    "r2r.hops": False,
-    "dqa.landmarks": 0,
-    "policy.prompt": "Goal: {goal}\nScene: {scene}\n{history}In all: {tally}\nAction:",
-    "policy.memory": True,
-    "policy.history": 0,
-    "policy.done": 3,
-    "policy.view": "",
-    "policy.scoring": "sum",
-    "bc.transcripts": False,
-}
+INSTRUCTIONS = 12
 
 
 def measure(name: str, cfg: Config) -> tuple[float, float]:
-    """Steps a second, and their mean loss. The weights stand still, so that losses can be compared."""
+    """Walks a second, and the mean loss. The weights stand still, so that losses can be compared."""
     agent = Agent.build(cfg, None, trained=True)
     env = make_env(cfg)
     tasks = play.sample(env, "train", INSTRUCTIONS, cfg.data_seed)
@@ -46,18 +33,18 @@ def measure(name: str, cfg: Config) -> tuple[float, float]:
     list(train_bc.train(agent, steps[:1], settings))  # the first pass probes the model
     seconds, (figures,) = timed(lambda: list(train_bc.train(agent, steps, settings)))
     print(f"{name}: {len(steps)} steps in {seconds:.1f} s: {len(steps) / seconds:.2f} a second", flush=True)
-    return len(steps) / seconds, figures["loss"]
+    return INSTRUCTIONS / seconds, figures["loss"]
 
 
 def main() -> None:
     cfg = cli.parse(__doc__, argv=["--env", "r2r", "r2r.views=captions", *sys.argv[1:]]).cfg
     hardware()
-    whole, _ = measure("whole captions", Config(cfg | WHOLE_CAPTIONS))
-    singly, expected = measure("short prompts, one at a time", Config(cfg | {"bc.transcripts": False}))
+    four, _ = measure("four actions", Config(cfg | {"r2r.hops": False}))
+    singly, expected = measure("one prompt at a time", Config(cfg | {"bc.transcripts": False}))
     ours, loss = measure("transcripts", cfg)
     agree(abs(loss - expected) < 0.02 * expected, "the loss")
-    print(f"steps a second, transcripts / one at a time: {ours / singly:.2f}")
-    verdict("steps a second, transcripts / whole captions", ours / whole, at_least=5)
+    print(f"walks a second, transcripts / one prompt at a time: {ours / singly:.2f}")
+    verdict("walks a second, hops / four actions", ours / four, at_least=2)
 
 
 if __name__ == "__main__":

@@ -227,7 +227,9 @@ def test_captions_turn_dqa_off_and_the_test_split_gives_a_leaderboard_file(data,
 
 
 def test_the_experts_corrections_are_learned_as_transcripts(toy_models, monkeypatch):
-    monkeypatch.setattr("agent.Agent.best_actions", lambda self, episodes: [c.candidates[0] for c in self.observe(episodes)])
+    monkeypatch.setattr(
+        "agent.Agent.best_actions", lambda self, episodes: [c.candidates[0] for c in self.observe(episodes)]
+    )
     settings = ["r2r.views=captions", "r2r.max_steps=12", "collect.games=2", "bc.batch=2", "bc.round_games=2"]
     call("train_bc", "--env", "r2r", *toy_models, *settings, "--out", "run")
     assert len(lines("run/round1.jsonl")) > 4
@@ -308,7 +310,7 @@ def test_a_run_of_the_first_release_keeps_its_whole_scenes_and_its_four_actions(
     ("setting", "expected"),
     [
         ("perception=dqa", "Goal: b\nstraight slight right up: straight\nright b back b:"),
-        ('policy.view={name}', "Goal: b\nstraight slight right up: straight\nright back:"),
+        ("policy.view={name}", "Goal: b\nstraight slight right up: straight\nright back:"),
         ("perception=blind", "Goal: b\n: straight\n:"),
         ("r2r.instructions=false", "Goal: Walk.\nstraight slight right up: straight\nright back:"),
     ],
