@@ -90,6 +90,8 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
 
     After a few mistakes the expert takes over, so that a lost policy doesn't fill the file with wandering.
     """
+    from policy import Prefixes
+
     cfg = run.cfg
     target = run.folder / f"round{round_}.jsonl"
 
@@ -106,7 +108,8 @@ def corrections(run: Run, agent: Any, envs: list[Any], round_: int) -> Path:
         order = play.spread(envs[0], everything, cfg.data_seed)
         start = (cfg.collect.games or 0) + (round_ - 1) * cfg.bc.round_games
         tasks = [order[turn % len(order)] for turn in range(start, start + cfg.bc.round_games)]
-        record(envs, list(dict.fromkeys(tasks)), act, target, keep=lambda game: True)
+        with agent.remembering(Prefixes(len(envs))):
+            record(envs, list(dict.fromkeys(tasks)), act, target, keep=lambda game: True)
     return target
 
 
