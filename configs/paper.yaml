@@ -50,16 +50,7 @@ policy:
   here: ""
   scoring: sum
   max_tokens: 3072
-bc:
-  epochs: 1
-  batch: 16
-  lr: 1.0e-4
-  schedule: constant
-  normalise: false
-  repeats: 1
-  thinned: 0.0
-  transcripts: false
-  rounds: 0
+bc: {epochs: 1, batch: 16, lr: 1.0e-4, schedule: constant, normalise: false, repeats: 1, thinned: 0.0, transcripts: false}
 ppo:
   updates: 111
   episodes: 32

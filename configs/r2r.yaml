@@ -13,6 +13,6 @@ policy:               # one growing transcript
   back: ""
   retry: ""
   here: ""
-bc: {rounds: 1, round_games: 1000, repeats: 1, thinned: 0.0, transcripts: true}
+bc: {repeats: 1, thinned: 0.0, transcripts: true}
 ppo: {max_steps: 0}
 dqa: {landmarks: 2}

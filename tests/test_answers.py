@@ -167,11 +167,16 @@ def test_another_environments_run_answers_what_its_actions_allow(said):
         assert said(steps, line).startswith(UNKNOWN)
 
 
-def test_a_walk_in_r2r_is_not_taken_for_putting_things_down(said):
-    call("evaluate", "--env", "r2r", "r2r.data=generated", "--agent", "expert", "--limit", "1", "--out", "walk")
+@pytest.mark.parametrize(
+    ("hops", "action", "program"),
+    [(False, "Move Forward", 'len(did("move", "forward"))'), (True, "Stop", 'len(did("stop"))')],
+)
+def test_a_walk_in_r2r_is_not_taken_for_putting_things_down(said, hops, action, program):
+    r2r = ["--env", "r2r", "r2r.data=generated", f"r2r.hops={hops}"]
+    call("evaluate", *r2r, "--agent", "expert", "--limit", "1", "--out", "walk")
     steps = memory.episode(Path("walk"))
-    forward = sum(step["action"] == "Move Forward" for step in steps)
-    assert forward and said(steps, 'len(did("move", "forward"))').startswith(f"{forward}.")
+    times = sum(step["action"] == action for step in steps)
+    assert times and said(steps, program).startswith(f"{times}.")
     assert said(steps, 'did("put down")').startswith(UNKNOWN)
 
 

@@ -48,7 +48,7 @@ def test_a_shipped_agent_has_the_default_policy_and_keeps_its_own_dialogue(folde
     assert set(config.differences(card, defaults)) == set(config.differences(card, defaults.shaping(*config.SCENES)))
     layers = config.Layers(settings)
     assert card.items() <= layers.resolve(layers.adoptable(card)).items()
-    assert card["dqa.check"] == card["describe.stop_loops"] == bool(card["dqa.doubt"]) == (folder == WIDE)
+    assert card["dqa.check"] and card["describe.stop_loops"] and card["dqa.doubt"]
     assert sum(file.stat().st_size for file in folder.iterdir()) < 8e6
 
 
@@ -154,7 +154,7 @@ def test_with_no_run_and_no_data_the_r2r_agent_plays_the_generated_house(monkeyp
     call("evaluate", "--env", "r2r", "--limit", 2)
     metrics = document("runs/r2r/eval/r2r-generated_eval/metrics.json")
     assert (metrics["adapter"], metrics["episodes"], metrics["errors"]) == (str(R2R), 2, 0)
-    assert "generated" in metrics["games"] and metrics["path_length"] > 0
+    assert "generated" in metrics["games"] and metrics["wins"] > 0 and metrics["dqa"]["questions"] > 0
 
 
 def test_packing_an_r2r_adapter_never_passes_on_its_instructions():

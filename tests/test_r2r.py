@@ -194,7 +194,7 @@ def test_views_of_real_panoramas_are_upright_and_turn_clockwise(real):
 def test_the_generated_house_runs_every_stage_with_dqa_on_each_view(toy_models, monkeypatch, hops):
     monkeypatch.setattr(dqa, "parse_questions", lambda reply: (["Do you see a bed?"], "ok"))
     common = ["--env", "r2r", *toy_models, "r2r.size=56", "r2r.max_steps=12", "r2r.sides=false", f"r2r.hops={hops}"]
-    call("train_bc", *common, "collect.games=2", "bc.rounds=0")
+    call("train_bc", *common, "collect.games=2")
     call("train_ppo", *common, "ppo.updates=1")
     call("evaluate", *common, "--limit", "2")
     step = lines("runs/r2r/eval/ppo-generated_eval/steps.jsonl")[0]
@@ -231,7 +231,7 @@ def test_the_experts_corrections_are_learned_as_transcripts(toy_models, monkeypa
         "agent.Agent.best_actions", lambda self, episodes: [c.candidates[0] for c in self.observe(episodes)]
     )
     settings = ["r2r.views=captions", "r2r.max_steps=12", "collect.games=2", "bc.batch=2", "bc.round_games=2"]
-    call("train_bc", "--env", "r2r", *toy_models, *settings, "--out", "run")
+    call("train_bc", "--env", "r2r", *toy_models, *settings, "bc.rounds=1", "--out", "run")
     assert len(lines("run/round1.jsonl")) > 4
     assert [row["round"] for row in lines("run/bc_log.jsonl")] == [0, 1, 1]  # two walks an update, and two replayed
 
