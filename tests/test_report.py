@@ -21,9 +21,8 @@ def browser():
 
 
 def test_a_walk_is_drawn_on_its_graph_beside_three_views(browser, tmp_path):
-    call(
-        "evaluate", "--env", "r2r", "r2r.data=generated", "r2r.size=32", "--agent", "expert", "--limit", 1, "--out", "."
-    )
+    r2r = ["--env", "r2r", "r2r.data=generated", "r2r.size=32", "r2r.hops=false", "r2r.sides=false"]
+    call("evaluate", *r2r, "--agent", "expert", "--limit", 1, "--out", ".")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser).new_page()
         page.goto((tmp_path / "report.html").as_uri())
