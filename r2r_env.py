@@ -435,18 +435,18 @@ class R2R:
 
     def _open_sides(self, viewpoint: str, heading: float) -> dict[str, int]:
         """Those that can be walked to, as a range sensor would tell."""
+        angles = WAYS if self.hops else VIEWS | BEHIND
         if self.hops:
             opened = self.graph.ways(viewpoint, heading)
         else:
-            four = (VIEWS | BEHIND).items()
-            ahead = {name: self.graph.ahead(viewpoint, heading + side, self.fov) for name, side in four}
+            ahead = {name: self.graph.ahead(viewpoint, heading + side, self.fov) for name, side in angles.items()}
             opened = {name: there for name, there in ahead.items() if there}
 
         sides = {}
         for name, there in opened.items():
             rise = self.graph.places[there][2] - self.graph.places[viewpoint][2]
             slope = " up" if rise > STAIRS else " down" if rise < -STAIRS else ""
-            sides[name + slope] = (WAYS | VIEWS)[name]
+            sides[name + slope] = angles[name]
         return sides or {"blocked": 0}
 
     def _views(self, viewpoint: str, heading: float) -> list[dict[str, Any]]:

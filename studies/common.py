@@ -15,6 +15,7 @@ from core.runs.records import Step
 from core.runs.run import Run
 
 RUN = {"action": "append", "required": True, "metavar": "[NAME=]PATH", "help": "a folder or JSONL file; repeat it"}
+COMPARED = ("difference, points", "games, or clusters, ahead : behind", "p (McNemar)")
 
 
 def library(name: str) -> Any:
@@ -100,14 +101,12 @@ def sign_test(wins: int, losses: int) -> float:
     return float(library("scipy.stats").binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
-def paired(a: Sequence[float], b: Sequence[float], clusters: Sequence[str] = ()) -> tuple[float, float, float, float]:
-    """The mean of a - b, the ends of its 95% bootstrap interval, and Wilcoxon's p. A cluster's pairs count as one."""
+def paired(clusters: Sequence[Sequence[float]]) -> tuple[float, float, float, float]:
+    """The mean of some differences, the ends of its 95% bootstrap interval, and Wilcoxon's p. A cluster is one draw."""
     stats, numpy = library("scipy.stats"), library("numpy")
-    differences = numpy.subtract(a, b, dtype=float)
-    _, cluster = numpy.unique(clusters or range(len(a)), return_inverse=True)
-    totals = numpy.bincount(cluster, differences)
-    sizes = numpy.bincount(cluster)
-    mean = differences.mean()
+    totals = numpy.array([sum(cluster) for cluster in clusters], dtype=float)
+    sizes = numpy.array([len(cluster) for cluster in clusters])
+    mean = totals.sum() / sizes.sum()
     if len(set(totals / sizes)) == 1:
         return mean, mean, mean, sign_test(len(sizes) * bool(mean), 0)
 
@@ -117,6 +116,14 @@ def paired(a: Sequence[float], b: Sequence[float], clusters: Sequence[str] = ())
     drawn = stats.bootstrap([totals, sizes], drawn_mean, paired=True, method="percentile", rng=0, batch=100)
     low, high = drawn.confidence_interval
     return mean, low, high, stats.wilcoxon(totals).pvalue
+
+
+def compared(clusters: Sequence[Sequence[float]]) -> list[str]:
+    """The cells under COMPARED, from each game's difference in points."""
+    ahead = sum(sum(cluster) > 1e-9 for cluster in clusters)
+    behind = sum(sum(cluster) < -1e-9 for cluster in clusters)
+    lead = "{:+.1f} ({:+.1f} to {:+.1f})".format(*paired(clusters))
+    return [lead, f"{ahead} : {behind}", f"{sign_test(ahead, behind):.2g}"]
 
 
 def table(file: Path, head: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

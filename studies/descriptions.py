@@ -93,7 +93,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             scores = {name: similarities(metric, each, truths, run.args.bert) for name, each in texts.items()}
             means = {name: statistics.mean(each) for name, each in scores.items()}
             for name in scores:
-                *gap, p_value = common.paired(scores[first], scores[name])
+                *gap, p_value = common.paired([[a - b] for a, b in zip(scores[first], scores[name], strict=True)])
                 cells = ["{:+.3f} ({:+.3f} to {:+.3f})".format(*gap), f"{p_value:.2g}"] if name != first else ["", ""]
                 lines.append([metric, name, f"{means[name]:.3f}", *cells])
         axis.bar(list(means), list(means.values()), color=[f"C{i}" for i in range(len(means))])

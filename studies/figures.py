@@ -15,7 +15,7 @@ agent, or parts of one set of frames.
 
 import argparse
 import re
-import statistics
+from operator import itemgetter
 from pathlib import Path
 
 from core import ROOT
@@ -60,7 +60,7 @@ def figure(folder: Path, title: str) -> str:
         case ["won"]:
             return won(folder)
         case ["steps"]:
-            return f"{statistics.mean(steps for _, steps in tables.games(seeds(folder)).values()):.1f}"
+            return f"{tables.mean_of(seeds(folder), itemgetter('steps')):.1f}"
         case ["lead", "over", other]:
             return lead(seeds(folder), seeds(folder / other))
         case ["present" | "absent" as kind, arm]:

@@ -14,13 +14,13 @@ from typing import Any
 from core.errors import UserError
 from core.runs import records, stats
 from core.runs.run import stages
-from studies import common
+from studies import common, tables
 
 __all__ = ["main"]
 
 Log = list[dict[str, Any]]
 START = {"metavar": "DIR", "help": "an evaluation of the start, on the games of each RUN/eval"}
-HEAD = ("seed", "start", "after PPO", "difference, points", "games won by one only", "p (McNemar)")
+HEAD = ("seed", "start", "after PPO", *common.COMPARED)
 
 
 def read_log(folder: Path) -> Log:
@@ -54,23 +54,26 @@ def band(axis: Any, rates: dict[int, list[float]], label: str | None) -> None:
     axis.fill_between(updates, list(map(min, seeds)), list(map(max, seeds)), alpha=0.2)
 
 
-def compared(before: Sequence[int], after: Sequence[int]) -> list[str]:
+def on_validation(before: Sequence[int], after: Sequence[int]) -> list[str]:
     """Cells for the same games, each won (1) or lost (0) at the start and after PPO."""
-    gained = sum(new > old for old, new in zip(before, after, strict=True))
-    lost = sum(new < old for old, new in zip(before, after, strict=True))
-    mean, low, high, _ = common.paired(after, before)
-    return [
-        stats.share(sum(before), len(before)),
-        stats.share(sum(after), len(after)),
-        f"{100 * mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})",
-        f"{gained} : {lost}",
-        f"{common.sign_test(gained, lost):.2g}",
-    ]
+    shares = [stats.share(sum(won), len(won)) for won in (before, after)]
+    return shares + common.compared([[100 * (new - old)] for old, new in zip(before, after, strict=True)])
+
+
+def won(folder: Path) -> str:
+    games = [game for _, game in records.objects(folder / "episodes.jsonl")]
+    return stats.share(sum(game["won"] for game in games), len(games), stats.interval(games))
+
+
+def on_evaluation(before: Path, after: Path) -> list[str]:
+    if common.outcomes(before).keys() != common.outcomes(after).keys():
+        raise UserError(f"{after} and --start played different games. Use one --split and --limit.")
+    common.check_same_rules([before, after])
+    return [won(before), won(after), *common.compared(tables.gaps([after], [before], tables.in_points))]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     run = common.start(__doc__, argv, run=common.RUN, start=START)
-    start = common.outcomes(Path(run.args.start).expanduser()) if run.args.start else None
     logs: dict[str, list[Log]] = {}
     validated = []
     evaluated = []
@@ -79,13 +82,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         logs.setdefault(name, []).append(log)
         seed = stages(folder).get("ppo", {}).get("settings", {}).get("seed", "")
         if results := [row["validation"]["won"] for row in log if "validation" in row]:
-            validated.append([name, seed, *compared(results[0], results[-1])])
-        if start:
-            end = common.outcomes(folder / "eval")
-            if set(end) != set(start):
-                raise UserError(f"{folder / 'eval'} and --start played different games. Use one --split and --limit.")
-            common.check_same_rules([Path(run.args.start).expanduser(), folder / "eval"])
-            evaluated.append([name, seed, *compared(list(start.values()), [end[game] for game in start])])
+            validated.append([name, seed, *on_validation(results[0], results[-1])])
+        if run.args.start:
+            evaluated.append([name, seed, *on_evaluation(Path(run.args.start).expanduser(), folder / "eval")])
 
     if validated:
         common.table(run.folder / "validation.md", ["last weights, on validation", *HEAD], validated)

@@ -9,6 +9,7 @@ Folders with the same NAME are seeds of one row. Each row is compared, game by g
 import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -58,21 +59,23 @@ def by_episode(paths: list[Path]) -> dict[str, list[Game]]:
     return played
 
 
-def games(paths: list[Path]) -> dict[str, tuple[float, float]]:
-    """Each game's success and steps, as means over the seeds."""
-    return {
-        key: (statistics.mean(map(in_points, seeds)), statistics.mean(game["steps"] for game in seeds))
-        for key, seeds in by_episode(paths).items()
-    }
+def mean_of(paths: list[Path], of: Callable[[Game], float]) -> float:
+    return statistics.mean(of(game) for seeds in by_episode(paths).values() for game in seeds)
 
 
 def lead(ours: list[Path], theirs: list[Path], of: Callable[[Game], float]) -> tuple[float, float, float, float]:
-    """`common.paired`, game by game, of the means over the seeds. With no `theirs` it is the lead over 0."""
-    first, second = by_episode(ours), by_episode(theirs)
-    a = [statistics.mean(map(of, seeds)) for seeds in first.values()]
-    b = [statistics.mean(map(of, second[key])) if second else 0 for key in first]
-    clustered = all("cluster" in game for game, *_ in first.values())
-    return common.paired(a, b, [game["cluster"] for game, *_ in first.values() if clustered])
+    """`common.paired` of the `gaps`."""
+    return common.paired(gaps(ours, theirs, of))
+
+
+def gaps(ours: list[Path], theirs: list[Path], of: Callable[[Game], float]) -> list[list[float]]:
+    """For each cluster, by how much ours lead in each of its games, over the seeds. With no `theirs`, they lead 0."""
+    others = by_episode(theirs)
+    clusters: dict[str, list[float]] = {}
+    for key, seeds in by_episode(ours).items():
+        gap = statistics.mean(map(of, seeds)) - (statistics.mean(map(of, others[key])) if others else 0)
+        clusters.setdefault(repr(seeds[0].get("cluster", ("alone", key))), []).append(gap)
+    return list(clusters.values())
 
 
 def in_points(game: Game) -> float:
@@ -88,34 +91,32 @@ def over_seeds(ours: list[Path], theirs: list[Path]) -> str:
     """The 95% interval of the difference in success, for other seeds and other games: Welch's, with a term for each."""
     if min(len(ours), len(theirs)) < 2:
         return ""
-    first, second = games(ours), games(theirs)
-    by_game = [first[key][0] - second[key][0] for key in first]
+    clusters = gaps(ours, theirs, in_points)
+    mean = statistics.mean(chain(*clusters))
+    size = statistics.mean(map(len, clusters))
+    by_cluster = [sum(gap - mean for gap in cluster) / size for cluster in clusters]
     by_seed = [[100 * statistics.mean(common.outcomes(path).values()) for path in paths] for paths in (ours, theirs)]
-    terms = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in (by_game, *by_seed)]
+    terms = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in (by_cluster, *by_seed)]
     variance = sum(term for term, _ in terms)
     freedom = variance**2 / sum(term**2 / count for term, count in terms) if variance else 1
     half = common.library("scipy.stats").t.ppf(0.975, freedom) * variance**0.5
-    return f"{statistics.mean(by_game) - half:+.1f} to {statistics.mean(by_game) + half:+.1f}"
+    return f"{mean - half:+.1f} to {mean + half:+.1f}"
 
 
 def differences(rows: dict[str, list[Path]], folder: Path) -> None:
-    (first, base), *others = ((name, games(paths)) for name, paths in rows.items())
+    (first, ours), *others = rows.items()
+    steps = itemgetter("steps")
     lines = []
-    for name, other in others:
-        if set(base) != set(other):
+    for name, theirs in others:
+        if by_episode(ours).keys() != by_episode(theirs).keys():
             raise UserError(f"{name} and {first} played different games. Use the same --split, --limit and data_seed.")
-        (wins, steps), (other_wins, other_steps) = (zip(*map(g.__getitem__, base), strict=True) for g in (base, other))
-        only = [sum(a > b for a, b in zip(x, y, strict=True)) for x, y in ((wins, other_wins), (other_wins, wins))]
-        success = lead(rows[first], rows[name], in_points)
-        length = lead(rows[first], rows[name], itemgetter("steps"))
-        cells = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*each[:3]) for each in (success, length)]
-        p, change = common.sign_test(*only), sum(steps) / max(sum(other_steps), 1) - 1
-        lines.append(
-            [name, cells[0], "{} : {}".format(*only), f"{p:.2g}", cells[1], f"{change:+.0%}", f"{length[3]:.2g}"]
-        )
-        lines[-1].append(over_seeds(rows[first], rows[name]))
-    head = ["success, points", "games won by one only", "p (McNemar, by game)", "steps", "change", "p (Wilcoxon)"]
-    common.table(folder / "differences.md", [f"{first} minus", *head, "success, over seeds too"], lines)
+        success = common.compared(gaps(ours, theirs, in_points))
+        *length, p = lead(ours, theirs, steps)
+        change = mean_of(ours, steps) / (mean_of(theirs, steps) or 1) - 1
+        lengths = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*length), f"{change:+.0%}", f"{p:.2g}"]
+        lines.append([name, *success, *lengths, over_seeds(ours, theirs)])
+    head = [f"{first} minus", *common.COMPARED, "steps", "change", "p (Wilcoxon)", "success, over seeds too"]
+    common.table(folder / "differences.md", head, lines)
 
 
 def navigation(rows: dict[str, list[Path]], folder: Path) -> None:

@@ -9,7 +9,19 @@ from core import ROOT
 from core.errors import UserError
 from core.models.frozen import Frozen
 from core.runs import records, stats
-from studies import affirmed, amounts, answers, costs, descriptions, limits, picture, questions, sightings, tables
+from studies import (
+    affirmed,
+    amounts,
+    answers,
+    costs,
+    descriptions,
+    limits,
+    picture,
+    questions,
+    seeds,
+    sightings,
+    tables,
+)
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THINGS = ("mug", "pen", "egg", "cup", "pan", "box", "vase", "book")
@@ -80,18 +92,27 @@ def test_tables_give_the_spread_over_seeds_and_paired_differences():
         tables.main(["--run", "a", "--run", "c"])
 
 
-def test_games_that_go_alike_in_a_cluster_narrow_no_interval():
-    for name, copies in {"once": 1, "thrice": 3}.items():
-        for agent, wins in {"a": 30, "b": 20}.items():
+def test_games_that_go_alike_in_a_cluster_narrow_no_interval_and_lower_no_p():
+    said = []
+    for copies in (1, 3):
+        for agent, wins in {"a": 30, "a1": 33, "b": 20, "b1": 22}.items():
             games = [
-                {"episode": f"{i}_{copy}", "won": i < wins, "cluster": f"{i:02}"}
+                {"episode": f"{i}_{copy}", "task_type": "all", "won": i < wins, "steps": 5 + i % 9, "cluster": i}
                 for i in range(50)
                 for copy in range(copies)
             ]
-            Path(name, agent).mkdir(parents=True)
-            Path(name, agent, "episodes.jsonl").write_text("".join(json.dumps(game) + "\n" for game in games))
-    once, thrice = (tables.lead([Path(n, "a")], [Path(n, "b")], tables.in_points) for n in ("once", "thrice"))
-    assert once[0] == 20 and once[2] - once[1] > 15 and thrice == pytest.approx(once)
+            folder = Path(f"{copies}", agent, "eval")
+            folder.mkdir(parents=True)
+            records.write(folder / "episodes.jsonl", games)
+            metrics = stats.summary(games) | {"per_task": stats.by_type(games), "games": "toy"}
+            records.write_json(folder / "metrics.json", metrics)
+        runs = [f"--run={agent[0]}={copies}/{agent}/eval" for agent in ("a", "a1", "b", "b1")]
+        tables.main(runs)
+        limits.main(runs)
+        _, _, *after_ppo = seeds.on_evaluation(Path(f"{copies}/b/eval"), Path(f"{copies}/a/eval"))
+        said.append([read("differences.md"), read("limits.md").splitlines()[2:], after_ppo])
+    once, thrice = said
+    assert once == thrice and "| +21.0 (" in once[0] and once[2][1:] == ["10 : 0", f"{2 / 2**10:.2g}"]
 
 
 def test_seeds_that_disagree_widen_the_interval_of_a_difference():
@@ -222,8 +243,6 @@ def test_each_picture_gets_a_goal_about_what_is_there_and_one_about_what_is_not(
 
 
 def test_seeds_become_one_curve_and_a_paired_difference_each():
-    from studies import seeds
-
     def evaluation(folder, won):
         Path(folder).mkdir(parents=True)
         records.write(Path(folder, "episodes.jsonl"), [{"episode": game, "won": game in won} for game in "abcd"])

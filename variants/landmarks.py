@@ -1,5 +1,6 @@
 """Scenes cut to the landmarks that the goal names, so that a whole walk is one short prompt. Not in the paper."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,8 +33,8 @@ def landmarks(scene: str, goal: str, most: int, stances: Stances) -> str:
     """The scene's first words that are also the goal's, spelled as the goal has them, but for those that it denies."""
     wanted = words(goal)
     shared = [wanted[key] for key in words(scene) if key in wanted and key not in FILLER_STEMS]
-    affirmed = [word for word in shared if stances(scene, word) != {False}]
-    return " ".join(affirmed[:most])
+    affirmed = (word for word in shared if stances(scene, word) != {False})
+    return " ".join(itertools.islice(affirmed, most))
 
 
 def cut(steps: Sequence[dict[str, Any]], most: int, stances: Stances) -> list[dict[str, Any]]:
