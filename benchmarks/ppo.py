@@ -1,53 +1,53 @@
-"""Samples a second through one PPO rollout and its update, with no critic against with one.
+"""Games a minute of train_ppo.py on ALFWorld with a warm cache, against that of release 0.1, which git supplies.
 
-Both sides play the same generated games from the sketch agent's adapter, on the simulator's text, for one epoch and
-with no early stop.
+Both sides begin from one adapter, with their own defaults. Each runs twice, and the first time fills the cache. The
+clock starts after the first update, so that loading is left out. Settings go to this side alone.
 
-    python -m benchmarks.ppo
+    python -m benchmarks.ppo policy.batch=4
 """
 
-import torch
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import train_ppo
-from agent import Agent
-from benchmarks.common import agree, hardware, timed, verdict
+from benchmarks.common import hardware, verdict
 from core import ROOT
-from core.runs import adapters, cli, play
-from core.runs.config import Config
-from make_env import make_envs
+from core.runs import records
 
-START = ROOT / "pretrained" / "alfworld"
-SETTINGS = {"perception": "oracle", "alfworld.games": "generated", "alfworld.max_steps": 20}
-TRAINING = {"max_steps": 20, "temperature": 1.0, "minibatch": 16, "target_kl": 1e9, "value_warmup": 0}
+RELEASE = "ce0efe1"
+SETTINGS = ["ppo.init=pretrained/alfworld-pictures", "ppo.updates=3", "ppo.validation_games=0"]
 
 
-def measure(cfg: Config, advantage: str) -> tuple[float, list[int]]:
-    """Samples a second, and the actions that were sampled."""
-    agent = Agent.build(cfg, START, trained=True)
-    settings = cfg.ppo.fill(train_ppo.Settings, advantage=advantage, **TRAINING)
-    state = train_ppo.TrainState(agent.model, settings)
-    envs = [play.Guarded(env, None) for env in make_envs(cfg, settings.episodes)]
-    distinct = play.sample(envs[0].env, "train", settings.episodes // settings.plays, cfg.data_seed)
-    tasks = [task for task in distinct for _ in range(settings.plays)]
-    torch.manual_seed(cfg.seed)
-
-    playing, games = timed(lambda: train_ppo.play(agent, state.critic, envs, tasks, settings))
-    train_ppo.estimate_advantages(games, settings)
-    learning, _ = timed(lambda: train_ppo.learn(agent, state, games, settings))
-
-    taken = [sample.taken for game in games for sample in game.samples]
-    speed = len(taken) / (playing + learning)
-    print(f"{advantage}: {playing:.0f} s to play {len(taken)} samples, {learning:.0f} s to learn: {speed:.2f}/s")
-    return speed, taken
+def games_a_minute(code: Path, settings: list[str]) -> float:
+    with TemporaryDirectory() as out:
+        command = [sys.executable, "train_ppo.py", *SETTINGS, *settings, "--out", out]
+        with subprocess.Popen(command, cwd=code, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+            said = [(time.perf_counter(), line) for line in run.stdout or ()]
+        if run.returncode:
+            raise SystemExit(said[-1][1])
+        _, *rollouts = (row for _, row in records.objects(Path(out, "ppo_log.jsonl")))
+    first, *_, last = (moment for moment, line in said if " updates: won " in line)
+    games = sum(row["episodes"] for row in rollouts)
+    steps = sum(row["episodes"] * row["mean_steps"] for row in rollouts)
+    print(f"{games} games, of {steps:.0f} steps in all, in {last - first:.0f} s")
+    return 60 * games / (last - first)
 
 
 def main() -> None:
-    cfg = Config(cli.parse(__doc__).cfg | adapters.card(START)["settings"] | SETTINGS)
     hardware()
-    ours, actions = measure(cfg, "state")
-    with_critic, expected = measure(cfg, "critic")
-    agree(actions == expected, "the actions")
-    verdict("samples a second, state / critic", ours / with_critic, at_least=1.5)
+    with TemporaryDirectory() as folder:
+        subprocess.run(["git", "archive", "--output", f"{folder}/code.tar", RELEASE], cwd=ROOT, check=True)
+        shutil.unpack_archive(f"{folder}/code.tar", folder)
+        sides = {"0.1": (Path(folder), []), "this": (ROOT, sys.argv[1:])}
+        speeds = {}
+        for cache in ("as it was", "warm"):
+            for name, side in sides.items():
+                print(f"{name}, with the cache {cache}: ", end="", flush=True)
+                speeds[name] = games_a_minute(*side)
+    verdict("games a minute, this / 0.1", speeds["this"] / speeds["0.1"], at_least=2)
 
 
 if __name__ == "__main__":
