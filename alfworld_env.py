@@ -128,13 +128,23 @@ class AlfWorld:
         return written[int(number)] if number else random.Random(task).choice(written)
 
     def disagreements(self, step: dict[str, Any]) -> list[str]:
-        """For the report: whether a perceived step's scene is wrong about the task's object."""
+        """For the report: where a step's scene is wrong about the task's object, or its action mishandles one."""
         truth = step["truth"]
-        thing = truth["needs"][0]
+        thing, *_, destination = truth["needs"]
+        verb, _, rest = step["action"].partition(" ")
         is_there = thing in truth["visible"]
-        if truth["held"] == thing or is_there == naming.affirms(step["views"][0]["scene"], thing):
-            return []
-        return [f"The scene misses the {thing}." if is_there else f"There is no {thing}, but the scene has one."]
+        is_named = truth["held"] != thing and naming.affirms(step["views"][0]["scene"], thing)
+        is_elsewhere = truth["facing"] != destination
+        faults = {
+            f"The scene misses the {thing}.": is_there and not is_named and truth["held"] != thing,
+            f"There is no {thing}, but the scene has one.": is_named and not is_there,
+            f"It walks away from the {thing}.": verb == "go" and is_there and is_elsewhere and not truth["held"],
+            f"It takes something that is no {thing}.": verb == "take" and step["worked"] and type_of(rest) != thing,
+            f"It puts the {thing} down, and not at the {destination}.": (
+                verb in ("put", "move") and step["worked"] and is_elsewhere and truth["held"] == thing
+            ),
+        }
+        return [sentence for sentence, holds in faults.items() if holds]
 
     # Playing
 

@@ -479,7 +479,7 @@ class Perception:
         return 1 - computed / asked if asked else 0.0
 
     def __str__(self) -> str:
-        return "; ".join(str(model) for model in (self.vlm, self.llm) if model.asked) or "No model was asked."
+        return "; ".join(str(model) for model in (self.vlm, self.llm) if model.asked) or "The VLM was not needed."
 
 
 def stage() -> Any:
@@ -522,6 +522,7 @@ def main(run: Any = None) -> None:
     if run.on_images:
         for step in records.read(target):
             say(dialogue(step["goal"], step["views"][0]))
+        return say(f"This is saved in {target}")
     counts = tally(records.read(target))
     if counts["views"]:
         say("DQA: " + ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in counts.items()))

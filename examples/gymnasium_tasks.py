@@ -17,6 +17,11 @@ class FrozenLake(Gymnasium):
     def __init__(self) -> None:
         super().__init__("FrozenLake-v1", "reach the gift", ["left", "down", "right", "up"], is_slippery=False)
 
+    def step(self, action: str) -> dict[str, Any]:
+        seen = super().step(action)
+        seen["outcome"]["cluster"] = "the one map"  # every seed is the same game, so more of them prove no more
+        return seen
+
     def words(self, square: int) -> str:
         row, column = divmod(square, self.env.unwrapped.ncol)
         return f"Row {row + 1}, column {column + 1}."

@@ -71,11 +71,11 @@ def lead(ours: list[Path], theirs: list[Path], of: Callable[[Game], float]) -> t
 def gaps(ours: list[Path], theirs: list[Path], of: Callable[[Game], float]) -> list[list[float]]:
     """For each cluster, by how much ours lead in each of its games, over the seeds. With no `theirs`, they lead 0."""
     others = by_episode(theirs)
-    clusters: dict[str, list[float]] = {}
+    games = []
     for key, seeds in by_episode(ours).items():
         gap = statistics.mean(map(of, seeds)) - (statistics.mean(map(of, others[key])) if others else 0)
-        clusters.setdefault(repr(seeds[0].get("cluster", ("alone", key))), []).append(gap)
-    return list(clusters.values())
+        games.append(seeds[0] | {"gap": gap})
+    return [[game["gap"] for game in cluster] for cluster in stats.clusters(games)]
 
 
 def in_points(game: Game) -> float:

@@ -10,6 +10,7 @@ from PIL import Image
 from support import call, document, lines
 
 from core import ROOT
+from core.runs import stats
 from examples.gymnasium_env import Gymnasium
 from examples.gymnasium_tasks import Blackjack, FrozenLake, GoToLocal
 from studies import progress
@@ -67,6 +68,25 @@ def test_babyais_words_put_the_goal_straight_ahead_when_its_bot_has_won():
         while not seen["won"]:
             seen = env.step(env.expert())
         assert f"{' '.join(seen['goal'].split()[-2:])} 1 forward." in seen["views"][0]["description"]
+
+
+def test_many_plays_of_frozen_lakes_one_game_count_as_one():
+    call("evaluate", "--env", f"{TASKS}:FrozenLake", "--agent", "expert", "--limit", 20, "--out", "run")
+    assert document("run/metrics.json")["wins"] == 20 and document("run/metrics.json")["interval"] == stats.wilson(1, 1)
+    _, low, _ = stats.paired_gain([0] * 32, [1] * 32, worth=1)
+    assert low < 0 and stats.paired_gain([0] * 32, [1] * 32, worth=32)[1] == pytest.approx(0.83, abs=0.005)
+
+
+def test_go_to_local_recalls_only_a_turn_that_was_just_made():
+    env = GoToLocal()
+    seen = [env.reset("1000"), env.step("left"), env.step("forward"), env.step("right"), env.reset("1000")]
+    assert [each["views"][0]["description"].partition(" Just ")[2] for each in seen] == [
+        "",
+        "turned left.",
+        "",
+        "turned right.",
+        "",
+    ]
 
 
 def test_the_scripts_train_and_score_a_public_task(toy_models):

@@ -102,7 +102,9 @@ def test_two_runs_show_what_differs_and_open_where_they_part_with_loops_and_fail
         chips = page.locator(".timeline").last.locator("button")
         marks = [set(chips.nth(t).get_attribute("class").split()) - {"now"} for t in (2, 3)]
         assert marks == [{"failed", "misread"}, {"failed", "misread", "loop"}]
-        chips.nth(2).click()
+        assert page.locator(".fault").all_inner_texts() == [f"Step {t}: The scene misses the mug." for t in (2, 3, 4)]
+        page.locator(".fault").nth(1).click()
+        assert page.inner_text("#position").startswith("step 3 of")
         assert page.inner_text(".wrong") == "The scene misses the mug."
 
         page.select_option("#type", index=1)
@@ -121,5 +123,23 @@ def test_two_runs_show_what_differs_and_open_where_they_part_with_loops_and_fail
     ],
 )
 def test_a_scene_is_marked_where_it_is_wrong_about_the_tasks_object(scene, visible, held, said):
-    truth = {"needs": ["peppershaker", "drawer"], "visible": visible, "held": held}
-    assert AlfWorld().disagreements({"views": [{"scene": scene}], "truth": truth}) == said
+    truth = {"needs": ["peppershaker", "drawer"], "visible": visible, "held": held, "facing": "shelf"}
+    assert AlfWorld().disagreements({"views": [{"scene": scene}], "truth": truth, "action": "look"}) == said
+
+
+@pytest.mark.parametrize(
+    ("action", "facing", "held", "said"),
+    [
+        ("go to shelf 2", "shelf", None, ["It walks away from the mug."]),
+        ("go to shelf 2", "drawer", None, []),  # it has delivered one, and goes for another
+        ("go to shelf 2", "shelf", "mug", []),
+        ("take pen", "shelf", None, ["It takes something that is no mug."]),
+        ("take mug 1 from shelf 1", "shelf", None, []),
+        ("move mug 1 to shelf 1", "shelf", "mug", ["It puts the mug down, and not at the drawer."]),
+        ("put mug", "drawer", "mug", []),
+    ],
+)
+def test_an_action_is_marked_where_it_mishandles_the_tasks_object(action, facing, held, said):
+    truth = {"needs": ["mug", "fridge", "drawer"], "visible": ["mug", "pen"], "held": held, "facing": facing}
+    step = {"views": [{"scene": "Mug: yes."}], "truth": truth, "action": action, "worked": True}
+    assert AlfWorld().disagreements(step) == said

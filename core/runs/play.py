@@ -49,7 +49,7 @@ def has_images(env: Any) -> bool:
 
 
 def source(env: Any, split: str) -> str:
-    return env.source(split) if hasattr(env, "source") else type(env).__name__
+    return env.source(split) if hasattr(env, "source") else f"{type(env).__name__} games"
 
 
 def sample(env: Any, split: str, limit: int | None, seed: int) -> list[str]:

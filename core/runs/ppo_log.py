@@ -16,6 +16,7 @@ def row(report: Any, env: Any) -> dict[str, Any]:
     line["errors"] = sum(game.crashed for game in report.games)
     if validated := _outcomes(report.validation, env):
         line["validation"] = stats.summary(validated) | {"won": [int(game["won"]) for game in validated]}
+        line["validation"]["clusters"] = len(stats.clusters(validated))
     return line
 
 
@@ -25,7 +26,7 @@ def _outcomes(games: list[Any], env: Any) -> list[dict[str, Any]]:
 
 
 def headline(line: dict[str, Any]) -> str:
-    text = f"after {line['update']} updates: won {stats.rate(line).strip()}"
+    text = f"after {line['update']} updates: won {stats.rate(line).strip()}, sampling"
     if "validation" in line:
         text += f"; held back, greedily: {stats.rate(line['validation']).strip()}"
     if line.get("samples") == 0 and line["reward"] == 0:
@@ -41,7 +42,7 @@ def verdict(log: Path, kept: int, target: Path) -> str:
     start, last = (line.get("validation", {}).get("won") for line in (lines[0], lines[-1]))
     said = []
     if start and last and len(lines) > 1:
-        gain, low, high = stats.paired_gain(start, last)
+        gain, low, high = stats.paired_gain(start, last, lines[-1]["validation"].get("clusters", len(last)))
         said.append(
             f"Of {len(start)} held-back games, the start won {sum(start)} and the last weights {sum(last)}: "
             f"{100 * gain:+.0f} points (95% interval {100 * low:+.0f} to {100 * high:+.0f})."

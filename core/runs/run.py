@@ -223,7 +223,7 @@ class Run:
             if "served" in about:
                 say(f"{role}: {about['served']}, at {self.cfg[f'{role}.url']}")
             else:
-                packing = f", packed in {about['packed']}" if about["packed"] else ""
+                packing = f", packed in {about['packed']}" if about["packed"] not in (None, "", about["dtype"]) else ""
                 say(f"{role}: {about['name']}, on the {about['device']} in {about['dtype']}{packing}")
         self.announced.update(self.cfg)
         self.has_begun = True

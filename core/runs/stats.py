@@ -6,31 +6,39 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+Z = 1.959964  # for 95%
 
-def wilson(wins: float, n: float, z: float = 1.959964) -> list[float]:
+
+def wilson(wins: float, n: float, z: float = Z) -> list[float]:
     """The 95% Wilson score interval, which stays sensible at 0 and at n."""
     centre, half = wins + z * z / 2, z * math.sqrt(wins * (n - wins) / n + z * z / 4)
     return [round(abs(centre + sign * half) / (n + z * z), 4) for sign in (-1, 1)]
 
 
-def interval(episodes: Sequence[dict[str, Any]]) -> list[float]:
-    """Wilson's, for as many independent games as these are worth: those of one `cluster` may win or lose together."""
-    rate = statistics.fmean(bool(episode["won"]) for episode in episodes)
-    surplus: dict[str, float] = defaultdict(float)  # each cluster's wins, over what the rate would give it
+def clusters(episodes: Sequence[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """The games of one `cluster` may win or lose together. Any other game is alone in its own."""
+    found = defaultdict(list)
     for number, episode in enumerate(episodes):
-        surplus[repr(episode.get("cluster", ("alone", number)))] += bool(episode["won"]) - rate
-    variance = sum(each**2 for each in surplus.values()) / len(episodes) ** 2
-    worth = min(len(episodes), rate * (1 - rate) / variance) if variance else len(surplus)
+        found[repr(episode.get("cluster", ("alone", number)))].append(episode)
+    return list(found.values())
+
+
+def interval(episodes: Sequence[dict[str, Any]]) -> list[float]:
+    """Wilson's, for as many independent games as these are worth."""
+    rate = statistics.fmean(bool(episode["won"]) for episode in episodes)
+    surplus = [sum(bool(episode["won"]) - rate for episode in cluster) for cluster in clusters(episodes)]
+    variance = sum(each**2 for each in surplus) / len(episodes) ** 2
+    worth = min(len(episodes), rate * (1 - rate) / variance) if variance > 1e-20 else len(surplus)
     return wilson(rate * worth, worth)
 
 
-def paired_gain(before: Sequence[int], after: Sequence[int], z: float = 1.959964) -> tuple[float, float, float]:
-    """The change in success on the same games, and its 95% interval: Bonett and Price's, which suits few games."""
+def paired_gain(before: Sequence[int], after: Sequence[int], worth: int) -> tuple[float, float, float]:
+    """The change in success on the same games, which count as `worth`. Its 95% interval is Bonett and Price's."""
     changes = [new - old for old, new in zip(before, after, strict=True)]
-    padded = [*changes, 1, -1]
-    centre = statistics.fmean(padded)
-    half = z * statistics.pstdev(padded) / math.sqrt(len(padded))
-    return statistics.fmean(changes), max(centre - half, -1), min(centre + half, 1)
+    gained = (changes.count(1) / len(changes) * worth + 1) / (worth + 2)
+    lost = (changes.count(-1) / len(changes) * worth + 1) / (worth + 2)
+    half = Z * math.sqrt((gained + lost - (gained - lost) ** 2) / (worth + 2))
+    return statistics.fmean(changes), max(gained - lost - half, -1), min(gained - lost + half, 1)
 
 
 def summary(episodes: Sequence[dict[str, Any]]) -> dict[str, Any]:
