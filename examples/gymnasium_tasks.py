@@ -54,16 +54,16 @@ class GoToLocal(Gymnasium):
         super().__init__("BabyAI-GoToLocal-v0", "", ["left", "right", "forward"])
 
     def reset(self, task: str) -> dict[str, Any]:
-        self.last = ""
+        seen = super().reset(task)
         self.bot: Any = None
-        return super().reset(task)
+        return seen
 
     def step(self, action: str) -> dict[str, Any]:
-        self.last = action
+        self.last = self.numbers[action]
         return super().step(action)
 
     def expert(self) -> str | None:
-        last = self.numbers[self.last] if self.bot else None
+        last = self.last if self.bot else None
         self.bot = self.bot or BabyAIBot(self.env)
         names = {number: name for name, number in self.numbers.items()}
         return names.get(self.bot.replan(last))
@@ -72,10 +72,7 @@ class GoToLocal(Gymnasium):
         return super().observe(observation) | {"goal": observation["mission"]}
 
     def words(self, observation: dict[str, Any]) -> str:
-        """Only what matters for the mission, as in PRISM's scenes: its nearest object, and whether the way is clear.
-
-        It also says if the agent has just turned. With no memory, a greedy one turns to and fro at an obstacle.
-        """
+        """Only what matters for the mission, as in PRISM's scenes: its nearest object, and whether the way is clear."""
         wanted = " ".join(observation["mission"].split()[-2:])
         view = observation["image"]  # [7, 7, 3]. The agent stands in the middle of the last row
         places = []
@@ -86,9 +83,7 @@ class GoToLocal(Gymnasium):
 
         nearest = min(places, key=lambda place: place[0] + abs(place[1]), default=None)
         sight = f"{wanted} {where(*nearest)}." if nearest else f"no {wanted}."
-        blocked = "" if IDX_TO_OBJECT[view[3, 5, 0]] == "empty" else " Blocked."
-        turned = f" Just turned {self.last}." if self.last in ("left", "right") else ""
-        return sight + blocked + turned
+        return sight if IDX_TO_OBJECT[view[3, 5, 0]] == "empty" else f"{sight} Blocked."
 
 
 def where(ahead: int, aside: int) -> str:

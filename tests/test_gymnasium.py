@@ -77,18 +77,6 @@ def test_many_plays_of_frozen_lakes_one_game_count_as_one():
     assert low < 0 and stats.paired_gain([0] * 32, [1] * 32, worth=32)[1] == pytest.approx(0.83, abs=0.005)
 
 
-def test_go_to_local_recalls_only_a_turn_that_was_just_made():
-    env = GoToLocal()
-    seen = [env.reset("1000"), env.step("left"), env.step("forward"), env.step("right"), env.reset("1000")]
-    assert [each["views"][0]["description"].partition(" Just ")[2] for each in seen] == [
-        "",
-        "turned left.",
-        "",
-        "turned right.",
-        "",
-    ]
-
-
 def test_the_scripts_train_and_score_a_public_task(toy_models):
     env = ["--env", f"{TASKS}:Blackjack", *toy_models]
     call("train_ppo", *env, "ppo.init=none", "--out", "run")
