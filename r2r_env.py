@@ -109,7 +109,7 @@ class Graph:
                     continue
                 name = node["image_id"]
                 reachable = itertools.compress(nodes, node["unobstructed"])
-                self.poses[name] = np.reshape(node["pose"], (4, 4))
+                self.poses[name] = np.asarray_chkfinite(node["pose"], float).reshape(4, 4)
                 self.neighbours[name] = [other["image_id"] for other in reachable if other["included"]]
         except (KeyError, TypeError, ValueError):
             raise DataError(f"{file} is not a connectivity graph. Get it from Matterport3DSimulator.") from None
@@ -183,7 +183,7 @@ def routes(file: Path) -> dict[str, Route]:
                     found[name] = Route(
                         scan=entry["scan"],
                         path=[start, *entry["path"][1:]],
-                        heading=float(entry["heading"]),
+                        heading=float(np.asarray_chkfinite(entry["heading"], float)),
                         instruction=" ".join(text.split()),
                     )
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:

@@ -133,12 +133,21 @@ def test_a_bad_trajectory_is_named(data, content, named):
         ([ROUTE, ROUTE], "7_0 twice"),
         ([ROUTE | {"path": ["a", "hidden"]}], "names hidden"),
         ([{"path_id": 7, "instructions": ["x"]}], "not an R2R annotation"),
+        *(([ROUTE | {"heading": heading}], "not an R2R annotation") for heading in (math.nan, math.inf, None, "north")),
     ],
 )
 def test_bad_annotations_are_named(data, routes, named):
     save(data / "annotations/R2R_bad.json", routes)
     with pytest.raises(DataError, match=named):
         R2R(data).reset(R2R(data).tasks("bad")[0])
+
+
+@pytest.mark.parametrize("number", [math.nan, None, "x"])
+def test_a_pose_that_is_not_numbers_is_named(data, number):
+    (file,) = (data / "connectivity").glob(f"{ROUTE['scan']}_*")
+    save(file, [node | {"pose": [number] * 16} for node in json.loads(file.read_bytes())])
+    with pytest.raises(DataError, match="not a connectivity graph"):
+        R2R(data).reset(R2R(data).tasks("train")[0])
 
 
 def as_opengl(faces, rotation, heading, fov, size):
