@@ -248,6 +248,7 @@ def add_lora(
     model: Any, rank: int = 8, alpha: int = 16, targets: Sequence[str] | str = "all-linear", **options: Any
 ) -> Any:
     """`model` with a new adapter, which changes nothing until it is trained. `options` go to peft."""
+    model.use_kernels = False  # it trains in eval mode, for which the hub's kernels need give no gradient
     options = options or {"task_type": "CAUSAL_LM"}
     lora = peft.LoraConfig(r=rank, lora_alpha=alpha, target_modules=targets, **options)  # type: ignore[arg-type]
     return peft.get_peft_model(model, lora).eval()  # dropout would move PPO's first ratio off 1
@@ -255,6 +256,7 @@ def add_lora(
 
 def load_lora(model: Any, folder: str | Path, trainable: bool = True) -> Any:
     """`model` with the adapter that `save_pretrained` wrote in `folder`."""
+    model.use_kernels = False
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Found missing adapter keys")  # peft would go on without them
         return peft.PeftModel.from_pretrained(model, folder, is_trainable=trainable).eval()

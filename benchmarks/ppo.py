@@ -43,10 +43,10 @@ def main() -> None:
         shutil.unpack_archive(f"{folder}/code.tar", folder)
         sides = {"0.1": (Path(folder), []), "this": (ROOT, sys.argv[1:])}
         speeds = {}
-        for cache in ("as it was", "warm"):
-            for name, side in sides.items():
-                print(f"{name}, with the cache {cache}: ", end="", flush=True)
-                speeds[name] = games_a_minute(*side)
+        for name, (code, settings) in sides.items():  # the release goes first, as it cannot read our cache
+            for turn in ("filling the cache", "warm"):
+                print(f"{name}, {turn}: ", end="", flush=True)
+                speeds[name] = games_a_minute(code, [f"cache={folder}/cache", *settings])
     verdict("games a minute, this / 0.1", speeds["this"] / speeds["0.1"], at_least=2)
 
 

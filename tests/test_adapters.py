@@ -56,6 +56,13 @@ def trained(model, kind):
     return model
 
 
+def test_no_model_of_ours_and_none_that_is_trained_takes_kernels_from_the_hub(cfg):
+    new = policy.add_lora(base(cfg))
+    new.save_pretrained("new")
+    frozen = Frozen(config.Config(cfg | {"reasoner.name": cfg.policy.name}), "reasoner").model.model
+    assert not any(model.use_kernels for model in (new, policy.load_lora(base(cfg), "new"), frozen))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_adapter_scores_as_in_peft_and_all_of_it_trains_and_is_saved(cfg, kind):
     model = base(cfg)

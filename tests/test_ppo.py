@@ -185,7 +185,7 @@ def test_clipping_stops_the_push_on_a_ratio_that_has_moved_far_enough():
         state, games = rollout(actor, settings, tasks=["a-0"] * 16)
         figures = train_ppo.learn(actor, state, games, settings)
         first = games[0].samples[0]
-        ratios = (actor.scores([first.choice])[0][0].log_softmax(0) - first.logprobs).exp()
+        ratios = (actor.scores([first.choice])[0][0].log_softmax(0).cpu() - first.logprobs).exp()
         return ratios[0].item(), figures["clip_fraction"]
 
     (held, clipped), (free, never) = furthest(0.05), furthest(100)

@@ -33,7 +33,8 @@ def test_a_trainer_copied_with_policy_alone_teaches_a_tiny_model(file, example, 
         shutil.copy(ROOT / name, ".")
     tiny = toy_models[2].partition("=")[2]
     example = example.replace("HuggingFaceTB/SmolLM2-135M-Instruct", tiny).replace("Settings(", "Settings(lr=5e-3, ")
-    said = subprocess.check_output([sys.executable, "-c", example], text=True, env=os.environ | {"PYTHONPATH": ""})
+    seeded = f"import torch; torch.manual_seed(0)\n{example}"  # a new adapter's weights are random
+    said = subprocess.check_output([sys.executable, "-c", seeded], text=True, env=os.environ | {"PYTHONPATH": ""})
     assert said.splitlines()[-1] == example.rpartition("# ")[2].strip()
 
 

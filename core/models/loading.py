@@ -68,6 +68,7 @@ def load(spec: dict[str, Any], vision: bool = False, tiles: int = 1) -> tuple[An
 
     found = source(name, spec["revision"])
     options: dict[str, Any] = {"dtype": spec["dtype"], "device_map": devices.pick_device(spec["device"])}
+    options["use_kernels"] = False  # on a GPU, transformers would fetch others from the hub, which no run records
     if spec["packed"] == "4bit":
         if not importlib.util.find_spec("bitsandbytes"):
             raise UserError('dtype=4bit needs the `4bit` extra. Run `pip install ".[4bit]"`.')
