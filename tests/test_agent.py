@@ -17,7 +17,7 @@ def agent(doors):
 
 
 def test_it_decides_as_evaluation_does_from_a_path_or_an_image_and_keeps_its_history_until_reset(agent, doors):
-    call("evaluate", *doors, "--adapter", "run/bc", "--limit", 2, "--out", "out")
+    call("evaluate", *doors, "device=cpu", "--adapter", "run/bc", "--limit", 2, "--out", "out")
     steps = lines("out/steps.jsonl")
     assert [step["t"] for step in steps].count(0) == 2 < len(steps)
     for opened in (str, Image.open):

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers as hf
 from PIL import Image
-from support import call, document, lines, weights
+from support import DEVICE, call, document, lines, weights
 
 import check
 import dqa
@@ -137,7 +137,7 @@ def test_the_monolithic_policy_scores_exactly_from_the_picture_and_trains(doors,
     chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "Go:"}]}]
     text = agent.processor.apply_chat_template(chat, add_generation_prompt=True)
     options = {"images": [[images.read(red)]], "add_special_tokens": False, "return_tensors": "pt"}
-    start, whole = (agent.processor(text=[text + ending], **options) for ending in ("", " open red\n"))
+    start, whole = (agent.processor(text=[text + ending], **options).to(DEVICE) for ending in ("", " open red\n"))
     logprobs = agent.model(**whole).logits[0, :-1].log_softmax(-1).gather(1, whole["input_ids"][0, 1:, None])
     torch.testing.assert_close(scores[0][1], logprobs[start["input_ids"].shape[1] - 1 :].sum(), atol=1e-3, rtol=0)
 

@@ -162,6 +162,7 @@ def test_help_and_the_config_wait_for_no_heavy_import(script, tmp_path):
 def test_kills_at_random_moments_change_no_result(doors, script, settings):
     """train_bc runs the three stages before it, so they are killed too."""
     killer = [sys.executable, Path(__file__).with_name("killer.py"), "0", script, *doors, *settings, "batch=1"]
+    killer.append("device=cpu")
     forkable = {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
     result = subprocess.run(killer, capture_output=True, text=True, env=os.environ | forkable, timeout=600)
     assert result.returncode == 0 and int(result.stdout.split()[-1]) >= 3, result.stderr[-2000:]

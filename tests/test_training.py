@@ -87,7 +87,7 @@ def test_the_adapter_is_standard_peft(doors):
     theirs = peft.AutoPeftModelForCausalLM.from_pretrained("run/bc")
     ours, tokenizer = load_model(cfg, Path("run/bc"), trained=False)
     base = hf.AutoModelForCausalLM.from_pretrained(cfg.policy.name)
-    a, b, c = (policy.score(model, tokenizer, "Goal:", ["wait", "open red"]) for model in (ours, theirs, base))
+    a, b, c = (policy.score(model, tokenizer, "Goal:", ["wait", "open red"]).cpu() for model in (ours, theirs, base))
     assert torch.allclose(a, b, atol=0.05) and not torch.allclose(a, c, atol=0.05)
 
 
