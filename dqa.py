@@ -230,8 +230,11 @@ def check(views: list[View]) -> None:
 
 
 def contradicts(view: View) -> bool:
-    """Whether the scene affirms a thing that was answered no, or denies or omits one that was answered yes."""
+    """Whether the scene turns an answer round, omits a yes, or has a yes for something that was not asked."""
     found = findings(view)
+    for name in re.findall(r"(\w[^.,;]*): yes\b", view["scene"]):
+        if not any(mention(thing).fullmatch(name) for thing in found):
+            return True
     for thing, is_there in found.items():
         scene = view["scene"]
         for longer in (

@@ -50,6 +50,7 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
     games = play.Games(envs, todo, run.folder / "frames")
     seconds = 0.0
     decisions = 0
+    unfinished_games = len(todo)
     crashes = []
     with progress(run.args.agent, len(tasks), "game", len(shards.done)) as bar:
         while games.refill():
@@ -58,8 +59,9 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
             seconds += time.perf_counter() - start
             decisions += len(actions)
             if agent:  # its games advance together, so minutes can pass before one ends
-                most_steps = len(todo) * getattr(env, "max_steps", 50)
-                minutes = seconds / max(decisions, 1) * max(most_steps - decisions, 0) / 60
+                most_steps = unfinished_games * getattr(env, "max_steps", 50)
+                steps_left = max(most_steps - sum(len(episode.steps) for episode in games.live), 0)
+                minutes = seconds / max(decisions, 1) * steps_left / 60
                 bar.set_postfix_str(f"{decisions} steps; {minutes:.0f} min more if every game runs out of steps")
 
             for episode in games.step(actions):
@@ -68,6 +70,7 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
                     steps = [step | {"disagreements": env.disagreements(step)} for step in steps]
                 shards.add(todo[episode.task], {"outcome": play.outcome(episode), "steps": steps})
                 bar.update(WORLD)
+                unfinished_games -= 1
                 if episode.error:
                     crashes.append(episode.error)
                     play.check_crashes(crashes, len(tasks))

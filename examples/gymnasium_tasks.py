@@ -14,12 +14,14 @@ from examples.gymnasium_env import Gymnasium
 
 
 class FrozenLake(Gymnasium):
+    eval_limit = 1  # every seed is the same game
+
     def __init__(self) -> None:
         super().__init__("FrozenLake-v1", "reach the gift", ["left", "down", "right", "up"], is_slippery=False)
 
     def step(self, action: str) -> dict[str, Any]:
         seen = super().step(action)
-        seen["outcome"]["cluster"] = "the one map"  # every seed is the same game, so more of them prove no more
+        seen["outcome"]["cluster"] = "the one map"  # so more seeds prove no more
         return seen
 
     def words(self, square: int) -> str:

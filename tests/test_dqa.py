@@ -206,9 +206,12 @@ def answered(scene="", description="", **found):
         ("Coffee table: yes. No table.", {"coffee_table": "Yes.", "table": "No."}, False),
         ("No red key. Key: yes.", {"red_key": "No.", "key": "Yes."}, False),
         ("A pen.", {"pen": "It is hard to say."}, False),
+        ("Toilet: yes. No sink. Seen: towel.", {"towel": "Yes.", "sink": "No."}, True),
+        ("Bruh toothbrush: yes.", {"toothbrush": "Yes."}, True),
+        ("Pens: yes, teddybear: yes.", {"pen": "Yes.", "teddy_bear": "Yes."}, False),
     ],
 )
-def test_a_scene_that_turns_an_answer_round_or_drops_a_yes_is_found(scene, found, is_wrong):
+def test_a_scene_that_turns_an_answer_round_or_drops_or_invents_a_yes_is_found(scene, found, is_wrong):
     assert dqa.contradicts(answered(scene, **found)) == is_wrong
 
 

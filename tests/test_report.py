@@ -102,9 +102,9 @@ def test_two_runs_show_what_differs_and_open_where_they_part_with_loops_and_fail
         chips = page.locator(".timeline").last.locator("button")
         marks = [set(chips.nth(t).get_attribute("class").split()) - {"now"} for t in (2, 3)]
         assert marks == [{"failed", "misread"}, {"failed", "misread", "loop"}]
-        assert page.locator(".fault").all_inner_texts() == [f"Step {t}: The scene misses the mug." for t in (2, 3, 4)]
-        page.locator(".fault").nth(1).click()
-        assert page.inner_text("#position").startswith("step 3 of")
+        assert page.locator(".fault").all_inner_texts() == ["Step 2, and 2 more: The scene misses the mug."]
+        page.locator(".fault").click()
+        assert page.inner_text("#position").startswith("step 2 of")
         assert page.inner_text(".wrong") == "The scene misses the mug."
 
         page.select_option("#type", index=1)
