@@ -15,8 +15,8 @@ def row(report: Any, env: Any) -> dict[str, Any]:
     line = {"update": report.update} | stats.summary(played) | {"per_task": stats.by_type(played)}
     line["errors"] = sum(game.crashed for game in report.games)
     if validated := _outcomes(report.validation, env):
-        line["validation"] = stats.summary(validated) | {"won": [int(game["won"]) for game in validated]}
-        line["validation"]["clusters"] = len(stats.clusters(validated))
+        won = [int(game["won"]) for game in validated]
+        line["validation"] = stats.summary(validated) | {"won": won, "clusters": len(stats.clusters(validated))}
     return line
 
 
