@@ -460,7 +460,8 @@ def distribution(logits: list[Tensor], device: torch.device) -> Categorical:
 
 def shuffled_minibatches(samples: list[Sample], size: int, rng: torch.Generator | None) -> list[list[Sample]]:
     """One epoch, flat and shuffled. Samples with equal choices stay together, to share a forward pass."""
-    runs = by_choice(samples)
+    # But only a minibatch of them: many gradient steps in a row on one prompt would teach its action for every prompt.
+    runs = [part for run in by_choice(samples) for part in batches(run, size)]
     flat = [sample for index in torch.randperm(len(runs), generator=rng).tolist() for sample in runs[index]]
     return batches(flat, size)
 
