@@ -114,6 +114,14 @@ def test_a_choice_that_recurs_is_scored_once_in_the_rollout_and_once_in_a_miniba
     assert train_ppo.learn(actor, state, games, ONE_STEP)["samples"] > 2 * len(scored) == 2 * len(set(scored))
 
 
+def test_the_minibatches_of_two_frequent_prompts_are_mixed_and_each_takes_one_pass():
+    samples = [Sample(Choice(light, ("go", "wait"))) for light in ("blue", "red") for _ in range(64)]
+    minibatches = train_ppo.shuffled_minibatches(samples, 8, torch.Generator().manual_seed(0))
+    prompts = [{sample.choice.prompt for sample in minibatch} for minibatch in minibatches]
+    assert prompts.count({"blue"}) == prompts.count({"red"}) == 8
+    assert {"blue"} in prompts[:8] and {"red"} in prompts[:8]
+
+
 @pytest.mark.parametrize("batch", [1, 3, 16])
 def test_a_minibatch_is_counted_in_samples_and_its_step_does_not_depend_on_the_passes(batch):
     def after(batch):

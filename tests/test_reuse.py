@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def test_a_trainer_copied_with_policy_alone_teaches_a_tiny_model(file, example, 
 def test_the_example_environment_goes_through_its_commands(toy_models):
     Path("my_env.py").write_text(ENVIRONMENT)
     for script, arguments in re.findall(r"^python (\w+)\.py (--env .*)", PAGE, re.MULTILINE):
-        call(script, *arguments.split(), *toy_models)
+        call(script, *shlex.split(arguments), *toy_models)
     assert document("runs/my_env/eval/bc-test/metrics.json")["episodes"] == 8
 
 
