@@ -238,8 +238,6 @@ def main(run: Run | None = None) -> None:
     cfg = run.cfg
     file = Path(args.trajectories).expanduser() if args.trajectories else None
     kind = "trajectories" if file else args.agent
-    if args.limit is not None and args.limit < 1:
-        raise UserError(f"--limit is {args.limit}. Give 1 or more.")
     if args.adapter and kind != "policy":
         other = "--trajectories" if file else "--agent"
         raise UserError(f"only the policy has an adapter. Drop --adapter, or else {other}.")

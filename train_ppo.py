@@ -38,7 +38,7 @@ from typing import Any
 if __name__ == "__main__":  # --help and a mistyped setting are answered before torch loads
     from core.runs.cli import parse
 
-    RUN = parse(__doc__)
+    RUN = parse(__doc__, "--limit")
 
 import torch
 from torch import Tensor
@@ -659,7 +659,7 @@ def main(run: Any = None) -> None:
     from make_env import files_of, make_envs
 
     # Settings
-    run = run or cli.parse(__doc__)
+    run = run or cli.parse(__doc__, "--limit")
     if shards.WORLD > 1:
         raise UserError("PPO runs on one device. Start it with python, not torchrun.")
     cfg = run.cfg
@@ -690,7 +690,7 @@ def main(run: Any = None) -> None:
 
     # Inputs
     envs = make_envs(cfg, settings.episodes)
-    tasks = sample(envs[0], "train", None, cfg.data_seed)
+    tasks = sample(envs[0], "train", run.args.limit, cfg.data_seed)
     say(f"train_ppo: from {start or 'a new adapter'}, on the {source(envs[0], 'train')}")
     models = models_of(cfg, start, has_images(envs[0]))
     if mismatch := mismatch or config.differences(inputs.revisions(card["models"]), inputs.revisions(models)):
@@ -710,8 +710,9 @@ def main(run: Any = None) -> None:
     # The method, and its outputs after each update
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
         recent: list[list[Game]] = []
-        looks = cfg.perception not in ("blind", "oracle")
-        for report in train(agent, [Guarded(env, Path(frames) if looks else None) for env in envs], settings, state):
+        folder = None if cfg.perception in ("blind", "oracle") else Path(frames)
+        guarded = [Guarded(env, folder, run.args.limit, cfg.data_seed) for env in envs]
+        for report in train(agent, guarded, settings, state):
             recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
             for games in (list(chain(*recent)), report.validation):
                 check_crashes([game.seen["crash"] for game in games if game.crashed], len(games), 0.5)

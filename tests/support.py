@@ -15,7 +15,11 @@ from core.runs import cli
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DOORS = f"{__file__}:Doors"
 SECRET = "zebra-from-the-simulator"
-OPTIONS = {"evaluate": ("--agent", "--adapter", "--split", "--limit", "--trajectories"), "dqa": ("--input", "--goal")}
+OPTIONS = {
+    "train_ppo": ("--limit",),
+    "evaluate": ("--agent", "--adapter", "--split", "--limit", "--trajectories"),
+    "dqa": ("--input", "--goal"),
+}
 OPTIONS["check"] = (("--only", {}),)
 
 

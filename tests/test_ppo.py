@@ -311,6 +311,19 @@ def test_validation_is_greedy_on_fixed_tasks_that_are_never_trained_on():
     assert len({each.task for each in first[0].games}) == Settings.episodes // Settings.plays
 
 
+def test_with_a_limit_every_seed_plays_the_same_few_tasks(doors, monkeypatch):
+    played = []
+    reset = Guarded.reset
+    monkeypatch.setattr(Guarded, "reset", lambda env, task: played[-1].add(task) or reset(env, task))
+    common = ["train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.episodes=16"]
+    for seed in (0, 1):
+        played.append(set())
+        call(*common, "--limit", 5, f"seed={seed}", "--out", seed)
+    assert played[0] == played[1] and len(played[0]) == 5
+    with pytest.raises(UserError, match="games"):
+        call(*common, "seed=1", "ppo.updates=3", "--out", 1)
+
+
 def test_with_no_reward_nothing_moves_and_the_script_says_so(doors, capsys):
     Path("barren.py").write_text(
         "from support import Doors\nclass Barren(Doors):\n    def step(self, action): return super().step('wait')\n"

@@ -213,6 +213,7 @@ def test_a_stage_keeps_unknown_keys_and_takes_a_bare_goal_and_image(toy_models):
         ("evaluate --env DOORS", "python train_bc.py"),
         ("evaluate --agent expert --split nowhere", "no split 'nowhere'"),
         ("evaluate --limit 0", "Give 1 or more"),
+        ("train_ppo --limit -1", "Give 1 or more"),
         ("evaluate --agent psychic", "invalid choice"),
         ("collect --env mars", "no environment 'mars'"),
         ("collect --env DOORS env_args.colour=red", "unexpected keyword argument 'colour'"),

@@ -124,13 +124,16 @@ class Guarded:
     With no `frames`, for an agent that never looks, the pictures are dropped. A breach of the contract ends the run.
     """
 
-    def __init__(self, env: Any, frames: Path | None) -> None:
+    def __init__(self, env: Any, frames: Path | None, limit: int | None = None, seed: int = 0) -> None:
+        """`limit` and `seed` cut its tasks to a `sample`."""
         self.env = env
         self.frames = frames
+        self.limit = limit
+        self.seed = seed
         self.threaded = getattr(env, "threaded", False)
 
     def tasks(self, split: str) -> list[str]:
-        return sample(self.env, split, limit=None, seed=0)
+        return sample(self.env, split, self.limit, self.seed)
 
     def reset(self, task: str) -> dict[str, Any]:
         self.task = task
