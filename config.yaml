@@ -4,7 +4,7 @@
 
 env: alfworld           # or r2r, or FILE.py:Class; set by --env
 env_args: {}            # keyword arguments of your own environment class
-seed: 0                 # training and the random agent
+seed: 0                 # training, the random agent, and sampled actions
 data_seed: 0            # which games are played, and the expert's choices
 device: auto            # auto | cuda | mps | cpu
 batch: 16               # prompts that a frozen model answers at once, and games played at once
@@ -153,6 +153,7 @@ ppo:
   value_moves_policy: false   # whether the critic's loss reaches the adapter
 
 eval:
+  temperature: 0.0      # 0 takes the best action. At ppo.temperature, the policy samples as it did in training
   allow_mismatch: false # score an adapter under other settings than it was trained with, and record that
 
 # STREAM and QuEST (docs/stream.md). Only the scripts in eqa/ read these.

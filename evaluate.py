@@ -39,7 +39,8 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
     """Each game goes to `shards` as it ends. Returns what the policy's decisions cost, if it made any."""
     todo = {task: number for number, task in shards.todo(tasks)}
     if agent:
-        act = agent.best_actions
+        temperature = run.cfg.eval.temperature
+        act = sampling(agent, temperature, run.cfg.seed) if temperature else agent.best_actions
     elif run.args.agent == "expert":
         act = play.expert
     else:
@@ -88,16 +89,27 @@ def play_split(run: Run, env: Any, tasks: list[str], agent: Any, shards: Shards)
 
 
 def random_agent(seed: int) -> play.Act:
-    """Seeded by game and step, so that neither batching nor resuming changes a choice."""
+    return lambda episodes: [dice(seed, episode).choice(episode.now["candidates"]) for episode in episodes]
+
+
+def sampling(agent: Any, temperature: float, seed: int) -> play.Act:
+    """The policy as it plays in PPO's rollouts."""
 
     def act(episodes: list[play.Episode]) -> Sequence[str]:
+        agent.best_actions(episodes)  # which records the probabilities
         actions = []
         for episode in episodes:
-            rng = random.Random(f"{seed} {episode.task} {episode.now['t']}")
-            actions.append(rng.choice(episode.now["candidates"]))
+            chances = episode.now["probabilities"]
+            weights = [(chance / max(chances)) ** (1 / temperature) for chance in chances]
+            actions += dice(seed, episode).choices(episode.now["candidates"], weights)
         return actions
 
     return act
+
+
+def dice(seed: int, episode: play.Episode) -> random.Random:
+    """Seeded by game and step, so that neither batching nor resuming changes a choice."""
+    return random.Random(f"{seed} {episode.task} {episode.now['t']}")
 
 
 def load_policy(cfg: Config, adapter: Path | None) -> Any:

@@ -5,6 +5,7 @@ import random
 import shutil
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import DOORS, Doors, call, document, lines, shell
 
+import evaluate
 import perceive
 from collect import played
 from core import images
@@ -178,6 +180,23 @@ def test_an_adapter_is_not_silently_scored_under_other_settings(doors):
         call("evaluate", *doors, "perception=oracle")
     call("evaluate", *doors, "perception=oracle", "eval.allow_mismatch=true")
     assert "perception" in document("runs/support/eval/bc-test/metrics.json")["mismatch"][0]
+
+
+@pytest.mark.parametrize(("temperature", "share"), [(1, 0.25), (0.5, 0.1), (1e-6, 0)])
+def test_a_temperature_sharpens_the_chances_that_actions_are_drawn_with(temperature, share):
+    now = {"t": 0, "candidates": ["rare", "usual"], "probabilities": [0.25, 0.75]}
+    episodes = [play.Episode(str(task), None, now) for task in range(2000)]
+    act = evaluate.sampling(SimpleNamespace(best_actions=len), temperature, seed=0)
+    assert act(episodes).count("rare") / 2000 == pytest.approx(share, abs=0.025)
+
+
+def test_sampled_games_differ_from_greedy_ones_and_not_with_the_batch(doors):
+    def actions(out, *settings):
+        call("evaluate", *doors, "--adapter", "none", "perception=blind", *settings, "--out", out)
+        return [step["action"] for step in lines(f"{out}/steps.jsonl")]
+
+    sampled = ["policy.scoring=initials", "eval.temperature=1"]
+    assert actions("one", *sampled, "batch=1") == actions("five", *sampled, "batch=5") != actions("best", sampled[0])
 
 
 def test_a_folder_in_use_is_refused():

@@ -47,6 +47,7 @@ ADDED = {
     "ppo.value_moves_policy": True,
     "ppo.validation_games": 0,
     "ppo.validate_every": 0,
+    "eval.temperature": 0.0,
     "stream.sure": 0.0,
     "stream.ground": False,
     "quest.one_moment": False,
