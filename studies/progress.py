@@ -1,7 +1,7 @@
 """How far PPO has come from a random agent to the environment's expert, in mean reward on the same test games.
 
 Each run is a seed, and its ppo/ plays greedily. A choice is scored only once, so a game of chance can have thousands of
-games. The intervals resample those. Where every task is one and the same game, they reflect only the random agent.
+games. The intervals resample those, so a figure that is the same in every game has none.
 
     python -m studies.progress --env examples/gymnasium_tasks.py:Blackjack --run runs/a --run runs/b --limit 20000
 """
@@ -38,7 +38,8 @@ def estimate(statistic: Callable[..., float], samples: Sequence[Sequence[float]]
     rng = numpy.random.default_rng(0)
     draws = [statistic(*rng.choice(columns, columns.shape[1], axis=1).mean(1)) for _ in range(2000)]
     low, high = numpy.percentile(draws, [2.5, 97.5])
-    return f"{statistic(*columns.mean(1)):{form}} ({low:{form}} to {high:{form}})"
+    interval = f" ({low:{form}} to {high:{form}})" if low < high else ""
+    return f"{statistic(*columns.mean(1)):{form}}{interval}"
 
 
 def share_of_the_way(agent: float, chance: float, expert: float) -> float:
@@ -59,6 +60,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     rng = random.Random(run.cfg.seed)
     chance = [earned(env, task, rng.choice) for task in tasks]
     expert = [earned(env, task, lambda _: env.expert()) for task in tasks]
+    first = [earned(env, task, lambda candidates: candidates[0]) for task in tasks]
 
     seeds = []
     for _, folder in common.named(run, alike=True):
@@ -72,6 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "expert": estimate(float, [expert], ".3f"),
         "agent": "; ".join(estimate(float, [seed], ".3f") for seed in seeds),
         "of the way": "; ".join(estimate(share_of_the_way, [seed, chance, expert], ".0%") for seed in seeds),
+        "of the way, by always taking the first action": estimate(share_of_the_way, [first, chance, expert], ".0%"),
     }
     (run.folder / "metrics.json").write_text(json.dumps(figures, indent=2) + "\n")
     say("\n".join(f"{name}: {figure}" for name, figure in figures.items()))

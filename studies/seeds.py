@@ -54,10 +54,11 @@ def band(axis: Any, rates: dict[int, list[float]], label: str | None) -> None:
     axis.fill_between(updates, list(map(min, seeds)), list(map(max, seeds)), alpha=0.2)
 
 
-def on_validation(before: Sequence[int], after: Sequence[int]) -> list[str]:
-    """Cells for the same games, each won (1) or lost (0) at the start and after PPO."""
-    shares = [stats.share(sum(won), len(won)) for won in (before, after)]
-    return shares + common.compared([[100 * (new - old)] for old, new in zip(before, after, strict=True)])
+def on_validation(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """Cells for the same games, at the start and after PPO. Those of one cluster count once."""
+    shares = [stats.share(sum(row["won"]), len(row["won"]), row["interval"]) for row in (before, after)]
+    gain = stats.paired_gain(before["won"], after["won"], after.get("clusters", len(after["won"])))
+    return [*shares, "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * each for each in gain))]
 
 
 def won(folder: Path) -> str:
@@ -81,13 +82,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         log = read_log(folder)
         logs.setdefault(name, []).append(log)
         seed = stages(folder).get("ppo", {}).get("settings", {}).get("seed", "")
-        if results := [row["validation"]["won"] for row in log if "validation" in row]:
+        if results := [row["validation"] for row in log if "validation" in row]:
             validated.append([name, seed, *on_validation(results[0], results[-1])])
         if run.args.start:
             evaluated.append([name, seed, *on_evaluation(Path(run.args.start).expanduser(), folder / "eval")])
 
     if validated:
-        common.table(run.folder / "validation.md", ["last weights, on validation", *HEAD], validated)
+        common.table(run.folder / "validation.md", ["last weights, on validation", *HEAD[:4]], validated)
     if evaluated:
         common.table(run.folder / "evaluation.md", ["kept weights, evaluated", *HEAD], evaluated)
     curves(logs, run.folder / "seeds.png")

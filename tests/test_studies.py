@@ -250,13 +250,16 @@ def test_seeds_become_one_curve_and_a_paired_difference_each():
     evaluation("start", "ab")
     for folder, won in {"one": "bcd", "two": "ab"}.items():
         evaluation(f"{folder}/eval", won)
-        validations = [{"success_rate": 0.5, "won": [1, 0]}, {"success_rate": 1, "won": [1, 1]}]
+        validations = [
+            {"success_rate": won, "won": [won] * 32, "interval": stats.wilson(won, 1), "clusters": 1} for won in (0, 1)
+        ]
         log = [{"update": i, "episodes": 4, "success_rate": 0.5, "validation": v} for i, v in enumerate(validations)]
         records.write(Path(folder, "ppo_log.jsonl"), log)
     seeds.main(["--run", "ppo=one", "--run", "ppo=two", "--start", "start"])
     one, two = Path("runs/studies/evaluation.md").read_text().splitlines()[2:]
     assert "| +25.0 (" in one and "| 2 : 1 |" in one and "| +0.0 (" in two
-    assert Path("runs/studies/validation.md").read_text().count("| +50.0 (") == 2
+    one_game_over_and_over = "| 32/32, 100% (21% to 100%) | +100.0 (-73.4 to +100.0) |"
+    assert Path("runs/studies/validation.md").read_text().count(one_game_over_and_over) == 2
     assert len(Image.open("runs/studies/seeds.png").getcolors(10**6)) > 50
     records.write(Path("two/eval/episodes.jsonl"), [{"episode": "z", "won": True}])
     with pytest.raises(SystemExit, match="different games"):
