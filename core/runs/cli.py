@@ -48,8 +48,8 @@ def parse(doc: str | None, *options: str | tuple[str, dict[str, Any]], argv: Seq
         added.required &= "--show-config" not in argv
     parser.add_argument("settings", nargs="*", metavar="key=value", help="any key of config.yaml")
 
-    args = parser.parse_intermixed_args(argv, argparse.Namespace(input=None, goal=None, limit=None))
-    if args.limit is not None and args.limit < 1:
+    args = parser.parse_intermixed_args(argv, argparse.Namespace(input=None, goal=None))
+    if getattr(args, "limit", None) is not None and args.limit < 1:
         raise UserError(f"--limit is {args.limit}. Give 1 or more.")
     if re.fullmatch(r"[\w.]+=.*", getattr(args, "question", None) or ""):  # no question, and a setting in its place
         args.settings.insert(0, args.question)
