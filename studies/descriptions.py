@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not set(metrics) <= set(METRICS):
         raise UserError(f"--metrics is '{run.args.metrics}'. Use any of {','.join(METRICS)}.")
     shared = sorted(set.intersection(*map(set, runs.values())))
-    if not (keys := random.Random(run.cfg.data_seed).sample(shared, max(0, min(len(shared), run.args.limit)))):
+    if not (keys := random.Random(run.cfg.data_seed).sample(shared, min(len(shared), run.args.limit))):
         raise UserError("these runs have no frame in common. Make each with `dqa.py --input` from one demos.jsonl.")
     truths = [oracles.truth(runs[first][key], "scene") for key in keys]
     texts = {

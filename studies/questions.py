@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     common.save(page, run.folder / "questions.png")
 
     steps = [step for step in common.distinct(next(iter(runs.values()))).values() if asked(step)]
-    steps = random.Random(run.cfg.data_seed).sample(steps, max(0, min(len(steps), run.args.limit)))
+    steps = random.Random(run.cfg.data_seed).sample(steps, min(len(steps), run.args.limit))
     if len(steps) < 2:
         raise UserError(
             "the first run has too few steps with questions for a t-SNE. Give one made with perception=dqa."
