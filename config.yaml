@@ -129,13 +129,14 @@ ppo:
   enough: 0             # up to 16 times as many are played, until this many steps can teach, or choices are scored
   max_steps: 16         # a game is cut off here, in training and validation; 0 leaves that to the environment
   temperature: 0.5      # divides the scores, in the rollout and in the update alike
+  explore: 0.3          # the share of steps at which each first word of an action is as likely as another
+  replays: 32           # steps of won games that are imitated after each update, the least likely most often
   advantage: state      # against what a step is measured: critic (the paper's, with GAE), or the mean of its task's
                         # plays, for the whole episode (episode), or for that and from each scene on (state)
   gamma: 0.9
   epochs: 1             # passes over a rollout
   minibatch: 8          # samples in one gradient step
   lr: 2.0e-4
-  warmup: 2             # updates over which the learning rate rises
   anneal: true          # lower it in a straight line to zero
   clip: 0.2
   entropy_weight: 0.0

@@ -17,6 +17,7 @@ The defaults add to it, under "Beyond the paper":
 2. A rollout with little to teach goes on, and steps that would give almost no gradient are skipped.
 3. New weights replace the start only if they beat it by more than luck would. From a new adapter, set `keep="last"`.
 4. The policy leans to its start, which for a new adapter with relative scores (see `policy.Policy`) is uniform.
+5. A trained start is sure of itself even where it errs. With `explore` and `replays`, it strays, and imitates its wins.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter
@@ -62,6 +63,8 @@ class Settings:
     enough: int = 128  # up to 16 times as many are played, until this many steps can teach, or choices are scored
     max_steps: int = 0  # a game is cut off here; 0 leaves that to the environment
     temperature: float = 0.5  # divides the scores, in the rollout and in the update alike
+    explore: float = 0.0  # the share of steps that try any kind of action; see `any_kind`
+    replays: int = 0  # steps of won games that are imitated after each update
     seed: int = 0
 
     advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `compare_plays`
@@ -71,7 +74,6 @@ class Settings:
     epochs: int = 1  # passes over a rollout
     minibatch: int = 8  # samples in one gradient step
     lr: float = 2e-4
-    warmup: int = 2  # updates over which the learning rate rises
     anneal: bool = True  # lower it in a straight line to zero
     clip: float = 0.2  # epsilon of equation 7
     entropy_weight: float = 0.0
@@ -105,6 +107,7 @@ class Sample:
     advantage: float = 0.0  # A_t
     target: float = 0.0  # what the value should have been
     logprobs: Tensor = field(default_factory=lambda: torch.zeros(1))  # log pi_old of every candidate
+    explored: bool = False  # then pi_old did not choose it, and equation 7 does not apply
 
 
 @dataclass
@@ -163,6 +166,7 @@ class TrainState:
         self.update = 0
         self.played = 0  # games that were learned from
         self.spread = 0.0  # the most by which two games of a rollout have differed in reward
+        self.wins: list[Sample] = []  # the steps to imitate
         self.start_games: list[Game] = []  # of validation
         self.best: list[Tensor] = []
         self.best_update = 0
@@ -209,6 +213,8 @@ def train(
             whole = [game for game in games if not game.crashed]
             estimate_advantages(whole, settings, reward_unit(whole, state))
             figures = learn(actor, state, whole, settings, rng)
+            if settings.replays:
+                figures["replayed"] = imitate_wins(actor, state, whole, settings, rng)
             state.played += len(games)
 
         state.update = update + 1
@@ -267,8 +273,11 @@ def play(
             actions = []
             for game, (choice, logprobs, value) in zip(live, judge(actor, critic, live, scored), strict=True):
                 logprobs = (logprobs / settings.temperature).log_softmax(0)
-                taken = int(logprobs.argmax() if greedy else torch.multinomial(logprobs.softmax(0), 1, generator=rng))
-                game.samples.append(Sample(choice, taken, logprobs[taken].item(), value, logprobs=logprobs))
+                explores = bool(settings.explore and not greedy and torch.rand(1, generator=rng) < settings.explore)
+                odds = any_kind(choice, logprobs) if explores else logprobs.softmax(0)
+                taken = int(logprobs.argmax() if greedy else torch.multinomial(odds, 1, generator=rng))
+                logprob = logprobs[taken].item()
+                game.samples.append(Sample(choice, taken, logprob, value, logprobs=logprobs, explored=explores))
                 actions.append(choice.candidates[taken])
 
             # Act.
@@ -370,9 +379,10 @@ def learn(
     actor: Policy, state: TrainState, games: list[Game], settings: Settings, rng: torch.Generator | None = None
 ) -> dict[str, float]:
     """Clipped gradient steps on one rollout. Returns their figures."""
-    b_samples = [sample for game in games for sample in game.samples]  # b_ is the batch, and mb_ a minibatch
+    # b_ is the batch, and mb_ a minibatch.
+    b_samples = [sample for game in games for sample in game.samples if not sample.explored]
     figures = rollout_figures(games, b_samples, settings)
-    figures["lr"] = learning_rate(state.update, settings)
+    figures["lr"] = settings.lr * (1 - state.update / settings.updates if settings.anneal else 1)
     state.optimizer.param_groups[0]["lr"] = figures["lr"]
 
     # The policy stands still while a critic warms up, and after a rollout with no reward.
@@ -429,12 +439,7 @@ def learn(
             state.optimizer.zero_grad()
             break
 
-        parameters = [parameter for group in state.optimizer.param_groups for parameter in group["params"]]
-        grad_norm = torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm)
-        if not grad_norm.isfinite():
-            raise FloatingPointError("the loss is no longer finite. Start afresh with a lower lr")
-        state.optimizer.step()
-        state.optimizer.zero_grad()
+        descend(state.optimizer, settings.max_grad_norm)
         figures["minibatches"] += 1
 
     drift = measured.pop("drift")
@@ -442,6 +447,14 @@ def learn(
     figures["first_ratio_error"] = max(drift[: len(epochs[0][0])])
     figures["clip_fraction"] = fmean(each > settings.clip for each in drift)
     return figures | {name: fmean(each) for name, each in measured.items()}
+
+
+def descend(optimizer: torch.optim.Optimizer, max_grad_norm: float) -> None:
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    if not torch.nn.utils.clip_grad_norm_(parameters, max_grad_norm).isfinite():
+        raise FloatingPointError("the loss is no longer finite. Start afresh with a lower lr")
+    optimizer.step()
+    optimizer.zero_grad()
 
 
 def forward(actor: Policy, samples: list[Sample], temperature: float = 1.0) -> tuple[Categorical, Tensor]:
@@ -553,6 +566,49 @@ def worth_a_gradient(samples: list[Sample], certain: float) -> list[Sample]:
     return [sample for sample in samples if math.exp(sample.logprob) <= certain]
 
 
+def any_kind(choice: Choice, logprobs: Tensor) -> Tensor:
+    """Odds by which each first word is as likely as another. Among the actions that share one, the policy chooses."""
+    kinds = [action.partition(" ")[0] for action in choice.candidates]
+    unlike = torch.tensor([[kind != other for other in kinds] for kind in kinds])  # [candidates, candidates]
+    return logprobs.masked_fill(unlike, -math.inf).softmax(1).diagonal()
+
+
+def imitate_wins(actor: Policy, state: TrainState, games: list[Game], settings: Settings, rng: torch.Generator) -> int:
+    """Self-imitation (Oh et al., 2018): clones some steps of the best win of each task so far. Returns how many.
+
+    One clipped step cannot make an all but impossible action the likeliest. So the least likely are drawn most often,
+    and the rest now and then, lest that action be learned for every state.
+    """
+    wins = sorted((game for game in games if game.won), key=lambda game: game.earned(settings.gamma))
+    for game in {game.task: game for game in wins}.values():
+        state.wins += home_straight(game)
+    if not state.wins:
+        return 0
+
+    surprise = torch.tensor([1.1 - math.exp(sample.logprob) for sample in state.wins])
+    drawn = torch.multinomial(surprise, min(settings.replays, len(surprise)), generator=rng)
+    for mb_samples in shuffled_minibatches([state.wins[index] for index in drawn], 4, rng):  # as in BC
+        for samples in passes(mb_samples, actor.batch):
+            new, hidden = forward(actor, samples)
+            logprobs = new.log_prob(torch.tensor([sample.taken for sample in samples], device=hidden.device))  # [n]
+            (-logprobs.sum() / len(mb_samples)).backward()
+            for sample, logprob in zip(samples, logprobs.tolist(), strict=True):
+                sample.logprob = logprob
+        descend(state.optimizer, settings.max_grad_norm)
+    return len(drawn)
+
+
+def home_straight(game: Game) -> list[Sample]:
+    """Its last steps that worked, back to where an action comes twice. Before that it may have gone in circles."""
+    straight: dict[str, Sample] = {}
+    for step, sample in zip(reversed(game.steps), reversed(game.samples), strict=True):
+        if step["worked"] and step["action"] in straight:
+            break
+        if step["worked"]:
+            straight[step["action"]] = Sample(sample.choice, sample.taken, sample.logprob)
+    return list(straight.values())
+
+
 def split_tasks(tasks: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
     """Those to train on, in this seed's order, and those to validate on, which are the same for every seed."""
     count = min(settings.validation_games, len(tasks) // 4) if settings.validate_every else 0
@@ -619,13 +675,6 @@ def is_beyond_luck(gains: Sequence[float]) -> bool:
     differing = sum(gain != 0 for gain in gains)
     chance = sum(math.comb(differing, count) for count in range(better, differing + 1)) / 2**differing
     return chance <= 0.05 and sum(gains) > 0
-
-
-def learning_rate(update: int, settings: Settings) -> float:
-    lr = settings.lr * min(1, (update + 1) / (settings.warmup + 1))
-    if settings.anneal:
-        lr *= 1 - update / settings.updates
-    return lr
 
 
 def lean_to_start(actor: Policy, state: TrainState, samples: list[Sample], settings: Settings) -> None:
@@ -704,6 +753,7 @@ def main(run: Any = None) -> None:
     state = TrainState(agent.model, settings)
     checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
     best = ppo_log.restore(state, checkpoint, settings)
+    state.wins = [Sample(*win) for win in ppo_log.wins(checkpoint)]
     if best and not adapters.weights_in(target).exists():
         raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
 
@@ -727,7 +777,7 @@ def main(run: Any = None) -> None:
                 adapters.save(agent, run.folder / "ppo_last", stage="ppo", training=fared, models=run.models)
             row |= {"dqa": dqa.tally(step for game in report.games for step in game.steps)} | report.figures
             checkpoint.log(**row)
-            checkpoint.save(best=best, **{name: getattr(state, name) for name in ppo_log.COUNTERS})
+            checkpoint.save(best=best, **ppo_log.counters(state))
             say(ppo_log.headline(row))
             bar.update()
 

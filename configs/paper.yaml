@@ -57,12 +57,13 @@ ppo:
   plays: 1
   max_steps: 0
   temperature: 1.0
+  explore: 0.0
+  replays: 0
   advantage: critic
   gamma: 0.99
   epochs: 2
   minibatch: 32
   lr: 5.0e-6
-  warmup: 0
   anneal: false
   clip: 0.1
   entropy_weight: 0.001

@@ -82,7 +82,7 @@ ABOVE_ZERO = re.compile(
     r"|ppo\.(updates|episodes|plays|minibatch|clip|target_kl|certain|temperature)"
 )
 SHARES = ("alfworld.train_human", "alfworld.train_admissible", "collect.slips", "bc.thinned")
-AT_MOST = dict.fromkeys(("ppo.gamma", "ppo.gae_lambda", "ppo.certain", *SHARES), 1) | {"vlm.tiles": 8}
+AT_MOST = dict.fromkeys(("ppo.gamma", "ppo.gae_lambda", "ppo.certain", "ppo.explore", *SHARES), 1) | {"vlm.tiles": 8}
 
 
 class Config(dict[str, Any]):

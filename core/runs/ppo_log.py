@@ -1,12 +1,15 @@
 """A line of ppo_log.jsonl, what the console says of it, and going back to the last one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from core.runs import records, stats
 from core.runs.play import task_type
+from policy import Choice
 
 COUNTERS = ("update", "played", "best_score", "spread")  # of a `train_ppo.TrainState`, which a checkpoint holds
+SETS = ("returns", "retries")  # of a `Choice`, which it holds as lists
 
 
 def row(report: Any, env: Any) -> dict[str, Any]:
@@ -29,6 +32,8 @@ def headline(line: dict[str, Any]) -> str:
     text = f"after {line['update']} updates: won {stats.rate(line).strip()}, sampling"
     if "validation" in line:
         text += f"; held back, greedily: {stats.rate(line['validation']).strip()}"
+    if line.get("replayed"):
+        return text
     if line.get("samples") == 0 and line["reward"] == 0:
         text += "; no game was rewarded, so the policy had nothing to learn from"
     elif line.get("samples") == 0:
@@ -53,6 +58,21 @@ def verdict(log: Path, kept: int, target: Path) -> str:
         said.append(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
         said.append(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
     return "\n".join(said)
+
+
+def counters(state: Any) -> dict[str, Any]:
+    """What a checkpoint holds of `state`. A pixel policy's wins are left out, as their frames end with the process."""
+    wins = []
+    for sample in state.wins:
+        if not sample.choice.frames:
+            choice = vars(sample.choice) | {name: list(getattr(sample.choice, name)) for name in SETS}
+            wins.append((choice, sample.taken, sample.logprob))
+    return {name: getattr(state, name) for name in COUNTERS} | {"wins": wins}
+
+
+def wins(checkpoint: Any) -> Iterator[tuple[Choice, int, float]]:
+    for choice, taken, logprob in checkpoint.counters.get("wins", []):
+        yield Choice(**choice | {name: frozenset(choice[name]) for name in SETS}), taken, logprob
 
 
 def restore(state: Any, checkpoint: Any, settings: Any) -> dict[str, Any]:

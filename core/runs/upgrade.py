@@ -40,8 +40,9 @@ ADDED = {
     "ppo.enough": 0,
     "ppo.max_steps": 0,
     "ppo.temperature": 1.0,
+    "ppo.explore": 0.0,
+    "ppo.replays": 0,
     "ppo.advantage": "critic",
-    "ppo.warmup": 0,
     "ppo.certain": 1.0,
     "ppo.kl_weight": 0.0,
     "ppo.value_moves_policy": True,
@@ -53,13 +54,15 @@ ADDED = {
     "quest.one_moment": False,
 }
 # Keys that are gone, each with the value at which it did nothing. At another it stays, and its stage can't go on.
-REMOVED = {
-    "ppo.subgoal_reward": 0,
-    "ppo.failure_cost": 0,
-    "ppo.repeat_cost": 0,
-    "ppo.centre": True,
-    "ppo.min_advantage": 0,
-}
+REMOVED = [
+    ("ppo.subgoal_reward", 0),
+    ("ppo.failure_cost", 0),
+    ("ppo.repeat_cost", 0),
+    ("ppo.centre", True),
+    ("ppo.min_advantage", 0),
+    ("ppo.warmup", 0),
+    ("ppo.warmup", 2),  # the default, which was over after two updates
+]
 # For a stage whose entry in run.json doesn't list them.
 TRAINED = ["bc", "round*.jsonl", "ppo"]
 OUTPUTS = {
@@ -76,7 +79,7 @@ OUTPUTS = {
 
 def upgraded(stored: dict[str, Any], stage: str = "", others: Iterable[dict[str, Any]] = ()) -> dict[str, Any]:
     """An adapter's card, or the entry of a `stage` in run.json, among those of the `others`."""
-    settings = {key: value for key, value in stored["settings"].items() if (key, value) not in REMOVED.items()}
+    settings = {key: value for key, value in stored["settings"].items() if (key, value) not in REMOVED}
     had_skyboxes = any(entry["settings"].get("r2r.views") == "skybox" for entry in (stored, *others))
     if had_skyboxes and "dqa.landmarks" in settings and "dqa.doubt" not in settings:  # 0.1 cut only captions
         settings["dqa.landmarks"] = 0
