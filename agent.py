@@ -9,6 +9,7 @@ Both trainers, evaluation and your own program go through this one class, so the
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -104,6 +105,9 @@ class Agent(policy.Policy):
     @classmethod
     def build(cls, cfg: Config, adapter: Path | None, trained: bool) -> "Agent":
         return cls(cfg, *load_model(cfg, adapter, trained))
+
+    def with_weights(self, weights: Sequence[Tensor]) -> AbstractContextManager[None]:
+        return policy.with_weights(self.model, weights)
 
     def perceive(self, steps: Sequence[Step]) -> list[Step]:
         return self.perception(steps)

@@ -131,8 +131,8 @@ ppo:
   temperature: 0.5      # divides the scores, in the rollout and in the update alike
   explore: 0.3          # the share of steps at which each first word of an action is as likely as another
   replays: 32           # steps of won games that are imitated after each update, the least likely most often
-  advantage: state      # against what a step is measured: critic (the paper's, with GAE), or the mean of its task's
-                        # plays, for the whole episode (episode), or for that and from each scene on (state)
+  advantage: state      # against what a step is measured: critic (the paper's, with GAE) | state (the mean of its task's
+                        # plays, for the whole episode and from its scene on)
   gamma: 0.9
   epochs: 1             # passes over a rollout
   minibatch: 8          # samples in one gradient step

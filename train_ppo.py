@@ -53,6 +53,7 @@ from policy import Choice, Policy, Step
 __all__ = ["Game", "Report", "Sample", "Settings", "TrainState", "gae", "main", "play", "train"]
 
 Scored = dict[Choice, tuple[Tensor, float]]  # while the weights stand still, a choice is scored only once
+Split = tuple[list[str], list[str]]  # the tasks to train on, and those to validate on
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Settings:
     replays: int = 0  # steps of won games that are imitated after each update
     seed: int = 0
 
-    advantage: str = "state"  # critic (the paper's, with GAE) | episode | state; see `compare_plays`
+    advantage: str = "state"  # critic (the paper's, with GAE) | state (see `compare_plays`)
     gamma: float = 0.9
     gae_lambda: float = 0.95
 
@@ -92,8 +93,8 @@ class Settings:
     keep: str = "best"  # best | last. With nothing to judge by, it is the last
 
     def __post_init__(self) -> None:
-        if self.advantage not in ("critic", "episode", "state") or self.keep not in ("best", "last"):
-            raise ValueError("advantage is critic, episode or state, and keep is best or last")
+        if self.advantage not in ("critic", "state") or self.keep not in ("best", "last"):
+            raise ValueError("advantage is critic or state, and keep is best or last")
 
 
 @dataclass
@@ -202,7 +203,7 @@ def train(
                 break
 
         # Keep these weights if they are the best so far.
-        is_best, validation = assess(actor, state, envs, games, tasks, held_back, settings)
+        is_best, validation = assess(actor, state, envs, games, (tasks, held_back), settings)
         if is_best:
             state.best = [parameter.detach().clone() for parameter in policy.lora_parameters(actor.model)]
             state.best_update = update
@@ -399,17 +400,19 @@ def learn(
         return figures
 
     epochs = [shuffled_minibatches(b_samples, settings.minibatch, rng) for _ in range(settings.epochs)]
-    if actor.batch > 1:
-        recompute_old_logprobs(actor, epochs[0], settings.temperature)
+    if actor.batch > 1:  # in bfloat16, the rollout's other padding would move the first ratio off 1
+        for mb_samples in epochs[0]:
+            logprobs = all_logprobs(actor, mb_samples, settings.temperature)
+            for sample in mb_samples:
+                sample.logprobs = logprobs[sample.choice]
     if settings.kl_weight:
         lean_to_start(actor, state, b_samples, settings)
 
     measured: dict[str, list[float]] = defaultdict(list)
     for mb_samples in chain(*epochs):
         # A minibatch may take several forward passes, whose gradients add up. n is the samples of one.
-        for samples in passes(mb_samples, actor.batch):
-            # `new` is pi_theta, over [n, candidates]. `hidden` is what the critic reads, [n, width].
-            new, hidden = forward(actor, samples, settings.temperature)
+        # `new` is pi_theta, over [n, candidates]. `hidden` is what the critic reads, [n, width].
+        for samples, new, hidden in passes(actor, mb_samples, settings.temperature):
             old = distribution([sample.logprobs for sample in samples], hidden.device)  # the policy that played
             taken = torch.tensor([sample.taken for sample in samples], device=hidden.device)  # [n]
             advantages = torch.tensor([sample.advantage for sample in samples], device=hidden.device)  # [n]
@@ -457,12 +460,14 @@ def descend(optimizer: torch.optim.Optimizer, max_grad_norm: float) -> None:
     optimizer.zero_grad()
 
 
-def forward(actor: Policy, samples: list[Sample], temperature: float = 1.0) -> tuple[Categorical, Tensor]:
-    """The policy at each sample, and its prompt's last hidden state. Samples with equal choices share a row."""
-    choices = list(dict.fromkeys(sample.choice for sample in samples))
-    scores, hidden = actor.scores(choices, states=True)
-    rows = [choices.index(sample.choice) for sample in samples]
-    return distribution([scores[row] / temperature for row in rows], hidden.device), hidden[rows]
+def passes(
+    actor: Policy, samples: list[Sample], temperature: float = 1.0
+) -> Iterator[tuple[list[Sample], Categorical, Tensor]]:
+    """For each forward pass: its samples, the policy at each, and its last hidden state. Equal choices share a row."""
+    for runs in batches(by_choice(samples), actor.batch):
+        scores, hidden = actor.scores([run[0].choice for run in runs], states=True)
+        rows = [row for row, run in enumerate(runs) for _ in run]
+        yield list(chain(*runs)), distribution([scores[row] / temperature for row in rows], hidden.device), hidden[rows]
 
 
 def distribution(logits: list[Tensor], device: torch.device) -> Categorical:
@@ -479,24 +484,11 @@ def shuffled_minibatches(samples: list[Sample], size: int, rng: torch.Generator 
     return batches(flat, size)
 
 
-def passes(samples: list[Sample], size: int) -> list[list[Sample]]:
-    """The samples of each forward pass, which takes `size` distinct choices."""
-    return [list(chain(*runs)) for runs in batches(by_choice(samples), size)]
-
-
 def by_choice(samples: list[Sample]) -> list[list[Sample]]:
     runs = defaultdict(list)
     for sample in samples:
         runs[sample.choice].append(sample)
     return list(runs.values())
-
-
-def recompute_old_logprobs(actor: Policy, first_epoch: list[list[Sample]], temperature: float = 1.0) -> None:
-    """In the update's own passes, because in bfloat16 the rollout's other padding would move the first ratio off 1."""
-    for minibatch in first_epoch:
-        logprobs = all_logprobs(actor, minibatch, temperature)
-        for sample in minibatch:
-            sample.logprobs = logprobs[sample.choice]
 
 
 @torch.no_grad()
@@ -533,11 +525,7 @@ def telling_steps(games: list[Game], gamma: float) -> int:
 
 
 def compare_plays(games: list[Game], settings: Settings, unit: float) -> None:
-    """Advantages with no critic.
-
-    episode  the baseline is the mean return of the plays of the same task, and every step shares its game's advantage
-    state    as in GiGPO: that, plus a step's return less the mean from wherever those plays saw the same scene
-    """
+    """Advantages with no critic, as in GiGPO: a game against its task's plays, plus a step against its scene's."""
     by_task = defaultdict(list)  # each play's return, and all its samples
     by_scene = defaultdict(list)  # each visit's return from there on, and its one sample
     for game in filter(lambda game: game.steps, games):
@@ -549,10 +537,7 @@ def compare_plays(games: list[Game], settings: Settings, unit: float) -> None:
             sight = views, sample.choice.candidates, sample.choice.frames
             by_scene[game.task, sight].append((earned, [sample]))
 
-    groups = list(by_task.values())
-    if settings.advantage == "state":
-        groups += by_scene.values()  # so each sample gets two terms
-    for group in groups:
+    for group in chain(by_task.values(), by_scene.values()):  # so each sample gets two terms
         baseline = fmean(earned for earned, _ in group)
         for earned, samples in group:
             for sample in samples:
@@ -588,8 +573,7 @@ def imitate_wins(actor: Policy, state: TrainState, games: list[Game], settings: 
     surprise = torch.tensor([1.1 - math.exp(sample.logprob) for sample in state.wins])
     drawn = torch.multinomial(surprise, min(settings.replays, len(surprise)), generator=rng)
     for mb_samples in shuffled_minibatches([state.wins[index] for index in drawn], 4, rng):  # as in BC
-        for samples in passes(mb_samples, actor.batch):
-            new, hidden = forward(actor, samples)
+        for samples, new, hidden in passes(actor, mb_samples):
             logprobs = new.log_prob(torch.tensor([sample.taken for sample in samples], device=hidden.device))  # [n]
             (-logprobs.sum() / len(mb_samples)).backward()
             for sample, logprob in zip(samples, logprobs.tolist(), strict=True):
@@ -602,15 +586,15 @@ def home_straight(game: Game) -> list[Sample]:
     """Its last steps that worked, back to where an action comes twice. Before that it may have gone in circles."""
     straight: dict[str, Sample] = {}
     for step, sample in zip(reversed(game.steps), reversed(game.samples), strict=True):
-        if step["worked"] and step["action"] in straight:
-            break
         if step["worked"]:
+            if step["action"] in straight:
+                break
             straight[step["action"]] = Sample(sample.choice, sample.taken, sample.logprob)
     return list(straight.values())
 
 
-def split_tasks(tasks: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
-    """Those to train on, in this seed's order, and those to validate on, which are the same for every seed."""
+def split_tasks(tasks: Sequence[str], settings: Settings) -> Split:
+    """Those to train on come in this seed's order, and the others are the same for every seed."""
     count = min(settings.validation_games, len(tasks) // 4) if settings.validate_every else 0
     held_back = random.Random("validation").sample(list(tasks), count)
     training = [task for task in tasks if task not in held_back]
@@ -619,15 +603,10 @@ def split_tasks(tasks: Sequence[str], settings: Settings) -> tuple[list[str], li
 
 
 def assess(
-    actor: Policy,
-    state: TrainState,
-    envs: Sequence[Any],
-    rollout: list[Game],
-    tasks: list[str],
-    held_back: list[str],
-    settings: Settings,
+    actor: Policy, state: TrainState, envs: Sequence[Any], rollout: list[Game], split: Split, settings: Settings
 ) -> tuple[bool, list[Game]]:
     """Whether the present weights are to be kept, and their games on the held-back tasks if those were due."""
+    tasks, held_back = split
     trial = (held_back + tasks)[: settings.validation_games]  # where few are held back, others make up the number
     judged = rollout
     may_replace = True
@@ -698,21 +677,17 @@ def main(run: Any = None) -> None:
     from agent import Agent, models_of
     from core.errors import UserError
     from core.hashes import fingerprint
-    from core.models import hub
-    from core.runs import adapters, cli, config, inputs, ppo_log, shards
-    from core.runs.checkpoints import Checkpoint
+    from core.runs import adapters, cli, config, inputs, ppo_run
     from core.runs.console import progress, say
-    from core.runs.play import Guarded, check_crashes, close, has_images, sample, source
+    from core.runs.play import Guarded, close, has_images, sample, source
     from core.runs.run import Stage
     from core.runs.watch import Watch
     from make_env import files_of, make_envs
 
     # Settings
     run = run or cli.parse(__doc__, "--limit")
-    if shards.WORLD > 1:
-        raise UserError("PPO runs on one device. Start it with python, not torchrun.")
+    ppo_run.check_one_device()
     cfg = run.cfg
-    target = run.folder / "ppo"
     stage = Stage(
         "ppo",
         settings=(*config.GAMES, *config.SCENES, "policy", "seed", "ppo"),
@@ -722,12 +697,7 @@ def main(run: Any = None) -> None:
     )
     run.follow("scenes.jsonl", free=("alfworld.max_steps", "r2r.max_steps"))
     run.resume(stage)
-    named = {"none": None, "bc": run.folder / "bc"}
-    start = named[cfg.ppo.init] if cfg.ppo.init in named else hub.adapter_folder(cfg.ppo.init)
-    if start and start.name == "bc" and start.with_name("bc_state.pt").exists():
-        raise UserError(
-            f"train_bc.py has not finished in {start.parent}, and will replace {start}. Run it again first."
-        )
+    start = ppo_run.start(cfg.ppo.init, run.folder)
     card = adapters.card(start) if start else {"settings": {}, "models": {}}
     mismatch = run.adopt(card["settings"])
     if not start:  # a new adapter must explore, and is not worth keeping
@@ -735,7 +705,7 @@ def main(run: Any = None) -> None:
         cfg |= {key: value for key, value in suited.items() if key not in run.layers.given | run.stored}
     settings = cfg.ppo.fill(Settings, seed=cfg.seed)
     if settings.advantage != "critic" and min(settings.plays, settings.episodes) < 2:
-        say(f"warning: ppo.advantage={settings.advantage} compares plays of a task. Raise ppo.plays and ppo.episodes.")
+        say("warning: ppo.advantage=state compares plays of a task. Raise ppo.plays and ppo.episodes.")
 
     # Inputs
     envs = make_envs(cfg, settings.episodes)
@@ -751,39 +721,19 @@ def main(run: Any = None) -> None:
     agent = Agent.build(cfg, start, trained=True)
     agent.perception.watch = Watch()
     state = TrainState(agent.model, settings)
-    checkpoint = Checkpoint(run.folder, "ppo", state.optimizer, board=cfg.tensorboard)
-    best = ppo_log.restore(state, checkpoint, settings)
-    state.wins = [Sample(*win) for win in ppo_log.wins(checkpoint)]
-    if best and not adapters.weights_in(target).exists():
-        raise UserError(f"{target} is gone. Restore it, or delete {checkpoint.path} too, to train from the start.")
+    outputs = ppo_run.Outputs(run, agent, state, settings)
+    state.wins = [Sample(Choice(**choice), *rest) for choice, *rest in outputs.wins()]
 
     # The method, and its outputs after each update
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
-        recent: list[list[Game]] = []
         folder = None if cfg.perception in ("blind", "oracle") else Path(frames)
-        guarded = [Guarded(env, folder, run.args.limit, cfg.data_seed) for env in envs]
-        for report in train(agent, guarded, settings, state):
-            recent = [*recent[-2:], report.games]  # in one rollout, a bad task or two may be most of the games
-            for games in (list(chain(*recent)), report.validation):
-                check_crashes([game.seen["crash"] for game in games if game.crashed], len(games), 0.5)
-
-            row = ppo_log.row(report, envs[0])
-            fared = {key: value for key, value in row.items() if key != "per_task"}
-            if state.best and state.best_update == report.update:
-                best = fared
-                with policy.with_weights(agent.model, state.best):
-                    adapters.save(agent, target, stage="ppo", training=best, models=run.models)
-            if report.update == settings.updates:
-                adapters.save(agent, run.folder / "ppo_last", stage="ppo", training=fared, models=run.models)
-            row |= {"dqa": dqa.tally(step for game in report.games for step in game.steps)} | report.figures
-            checkpoint.log(**row)
-            checkpoint.save(best=best, **ppo_log.counters(state))
-            say(ppo_log.headline(row))
+        for report in train(agent, [Guarded(env, folder, tasks) for env in envs], settings, state):
+            outputs.add(report, envs[0], dqa.tally(step for game in report.games for step in game.steps))
             bar.update()
 
     close(envs)
     say(str(agent.perception))
-    say(ppo_log.verdict(checkpoint.log_path, best["update"], target))
+    say(outputs.verdict())
 
 
 if __name__ == "__main__":

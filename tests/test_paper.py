@@ -55,7 +55,7 @@ def test_the_preset_has_table_8_and_no_departure():
     assert (cfg.policy.history, cfg.bc.lr, cfg.ppo.lr) == (5, 1e-4, 5e-6)
     assert (cfg.ppo.clip, cfg.ppo.entropy_weight, cfg.ppo.gamma) == (0.1, 0.001, 0.99)
     assert (cfg.ppo.advantage, cfg.ppo.plays, cfg.policy.scoring) == ("critic", 1, "sum")
-    assert not any([cfg.ppo.warmup, cfg.ppo.kl_weight, cfg.ppo.validation_games, cfg.ppo.max_steps, cfg.ppo.anneal])
+    assert not any([cfg.ppo.replays, cfg.ppo.kl_weight, cfg.ppo.validation_games, cfg.ppo.max_steps, cfg.ppo.anneal])
     assert (cfg.ppo.temperature, cfg.ppo.keep, cfg.ppo.validate_every, cfg.policy.failed) == (1, "best", 0, "")
     assert (cfg.alfworld.view, cfg.alfworld.candidates, cfg.alfworld.expert) == ("thor", "admissible", "stock")
     for cfg in (config.load(f"env={env}", preset="paper") for env in ("alfworld", "r2r")):

@@ -20,7 +20,7 @@ from policy import Choice
 from train_ppo import Game, Sample, Settings, TrainState
 
 CRITIC = Settings(advantage="critic", value_warmup=0, enough=0, kl_weight=0, gamma=0.95, temperature=1)
-ONE_STEP = Settings(epochs=1, minibatch=64, certain=1, warmup=0, kl_weight=0, temperature=1, lr=1e-3)
+ONE_STEP = Settings(epochs=1, minibatch=64, certain=1, kl_weight=0, temperature=1, lr=1e-3)
 
 
 def tiny(scoring="relative", batch=1):
@@ -64,20 +64,13 @@ def test_gae_matches_a_worked_example_with_a_time_out():
     assert train_ppo.gae([0, 0, 1], [0.5, 0.6, 0.7], 0.0, 0.9, 0.5) == pytest.approx([0.11425, 0.165, 0.3])
 
 
-@pytest.mark.parametrize(
-    ("advantage", "expected"),
-    [
-        # The returns from the start are 0.5, 0 and 0.25, so their mean is 0.25.
-        ("episode", [[0.25, 0.25], [-0.25, -0.25], [0, 0, 0], [0]]),
-        # To those add each step's own. From the hall the returns are as above, from the cellar 0 and 0.5,
-        # and from the door 1 and 1.
-        ("state", [[0.5, 0.25], [-0.5, -0.5], [0, 0.25, 0], [0]]),
-    ],
-)
-def test_a_step_is_measured_against_the_plays_of_its_own_task(advantage, expected):
+def test_a_step_is_measured_against_the_plays_of_its_own_task():
+    # The returns from the start are 0.5, 0 and 0.25, so their mean is 0.25. To each game's advantage add each step's
+    # own. From the hall the returns are the same, from the cellar 0 and 0.5, and from the door 1 and 1.
+    expected = [[0.5, 0.25], [-0.5, -0.5], [0, 0.25, 0], [0]]
     games = [game("a", ["hall", "door"], True), game("a", ["hall", "cellar"], False)]
     games += [game("a", ["hall", "cellar", "door"], True), game("easy", ["hall"], True)]
-    train_ppo.estimate_advantages(games, Settings(advantage=advantage, gamma=0.5))
+    train_ppo.estimate_advantages(games, Settings(gamma=0.5))
     assert [[sample.advantage for sample in each.samples] for each in games] == expected
 
 
@@ -156,7 +149,7 @@ def test_a_lone_mistake_among_certain_wins_is_still_pushed_down():
 
 
 def test_a_misspelt_mode_is_refused():
-    with pytest.raises(ValueError, match="critic, episode or state"):
+    with pytest.raises(ValueError, match="critic or state"):
         Settings(advantage="gae")
     with pytest.raises(ValueError, match="sum, stems, initials or relative"):
         tiny("mean")
@@ -266,7 +259,7 @@ def test_a_new_adapter_starts_uniform_under_relative_scores_and_not_under_summed
     assert relative.tolist() == pytest.approx([1 / 3] * 3) and summed.max() > 0.9
 
 
-@pytest.mark.parametrize("advantage", ["critic", "episode", "state"])
+@pytest.mark.parametrize("advantage", ["critic", "state"])
 def test_credit_crosses_three_steps_to_win_the_example_environment(advantage):
     class TwoRooms(KeyDoor):  # few enough for a random model, which can't read
         def tasks(self, split):
@@ -333,19 +326,15 @@ def test_with_no_reward_nothing_moves_and_the_script_says_so(doors, capsys):
     assert not any(value.any() for name, value in weights("runs/barren/ppo").items() if "lora_B" in name)
 
 
-def test_the_learning_rate_warms_up_and_may_fall_to_zero():
-    def rates(**settings):
-        return [train_ppo.learning_rate(update, Settings(lr=0.6, updates=4, **settings)) for update in range(4)]
-
-    assert rates(warmup=2, anneal=False) == pytest.approx([0.2, 0.4, 0.6, 0.6])
-    assert rates(warmup=0, anneal=True) == pytest.approx([0.6, 0.45, 0.3, 0.15])
+@pytest.mark.parametrize(("anneal", "rate"), [(False, 1e-3), (True, 2.5e-4)])
+def test_the_learning_rate_may_fall_to_zero(anneal, rate):
     actor = tiny()
-    settings = changed(ONE_STEP, warmup=9)
+    settings = changed(ONE_STEP, updates=4, anneal=anneal)
     before = snapshot(actor)
-    train_ppo.learn(actor, *rollout(actor, settings), settings)
-    assert (snapshot(actor) - before).abs().max().item() == pytest.approx(
-        1e-4, rel=0.01
-    )  # Adam's first step is its rate
+    state, games = rollout(actor, settings)
+    state.update = 3
+    train_ppo.learn(actor, state, games, settings)
+    assert (snapshot(actor) - before).abs().max().item() == pytest.approx(rate, rel=0.01)  # Adam's first step
 
 
 @pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
@@ -534,3 +523,46 @@ def test_a_new_adapter_is_replaced_by_its_last_weights_although_one_game_cannot_
     call("train_ppo", *doors, "perception=blind", "ppo.init=none", "ppo.episodes=16", "--out", "run")
     assert document("run/ppo/prism.json")["training"]["update"] == 2
     torch.testing.assert_close(weights("run/ppo"), weights("run/ppo_last"), atol=0, rtol=0)
+
+
+def test_an_exploring_step_gives_each_first_word_the_same_odds_and_keeps_the_policys_within_it():
+    choice = Choice("", ("go left", "use lamp", "go right"))
+    odds = train_ppo.any_kind(choice, torch.tensor([math.log(0.75), -200, math.log(0.25)]))
+    assert odds.tolist() == pytest.approx([0.75, 1, 0.25])
+
+
+def test_a_win_is_imitated_back_to_where_it_went_in_circles_and_without_what_failed():
+    actions = ["go desk", "take pen", "put pen", "take pen", "use lamp", "go desk", "use lamp"]
+    steps = [{"action": action, "worked": t != 4} for t, action in enumerate(actions)]
+    samples = [Sample(Choice(str(t), (action,))) for t, action in enumerate(actions)]
+    straight = train_ppo.home_straight(Game("a", None, {"won": True}, steps, samples))
+    assert sorted(sample.choice.prompt for sample in straight) == ["2", "3", "5", "6"]
+
+
+def test_equation_7_is_not_applied_to_steps_that_the_policy_did_not_choose():
+    actor = tiny()
+    settings = changed(CRITIC, explore=0.5, target_kl=10)
+    state, games = rollout(actor, settings)
+    explored = [sample.explored for each in games for sample in each.samples]
+    assert 0 < train_ppo.learn(actor, state, games, settings)["samples"] == explored.count(False) < len(explored)
+    greedy = train_ppo.play(actor, state.critic, [Text()], ["a-0"], changed(settings, explore=1), greedy=True)
+    assert not any(sample.explored for sample in greedy[0].samples)
+
+
+@pytest.mark.parametrize(("explore", "replays", "wins"), [(0.5, 16, 1), (0, 16, 0), (0.5, 0, 0)])
+def test_an_action_that_the_start_rules_out_is_learned_only_by_exploring_and_imitating(explore, replays, wins):
+    class Lamp:
+        def tasks(self, split):
+            return ["a", "b"]
+
+        def reset(self, task):
+            return {"goal": "", "views": [{"description": ""}], "candidates": ["wait", "go to shelf 12"], "won": False}
+
+        def step(self, action):
+            return {"won": action != "wait", "lost": action == "wait", "reward": action != "wait"}
+
+    actor = tiny("sum")
+    settings = Settings(updates=24, explore=explore, replays=replays, enough=0, kl_weight=0, lr=3e-2, keep="last")
+    *_, last = train_ppo.train(actor, [Lamp()], settings)
+    (greedy,) = train_ppo.play(actor, policy.ValueHead(actor.model), [Lamp()], ["a"], settings, greedy=True)
+    assert greedy.won == wins and (last.success_rate > 0) == bool(explore)

@@ -60,7 +60,7 @@ def test_its_half_done_ppo_run_goes_on_under_its_own_settings_and_no_new_one(sto
         call("train_ppo", *stored, "ppo.init=done/bc", "ppo.updates=4", "--out", "in_ppo")
     agent, _, settings, *_ = train.call_args.args
     assert (settings.lr, settings.epochs, settings.episodes, settings.gamma, settings.clip) == (5e-5, 2, 2, 0.99, 0.1)
-    assert (settings.advantage, settings.plays, settings.warmup, settings.validation_games) == ("critic", 1, 0, 0)
+    assert (settings.advantage, settings.plays, settings.replays, settings.validation_games) == ("critic", 1, 0, 0)
     assert (agent.scoring, agent.prompt.history, settings.value_moves_policy) == ("sum", 2, True)
     resumed = lines("in_ppo/ppo_log.jsonl")
     assert resumed[:2] == log and [row["update"] for row in resumed] == [0, 1, 2, 3, 4]
@@ -100,6 +100,15 @@ def test_its_half_done_ppo_run_samples_the_games_that_it_would_have(stored):
         [(row["wins"], row["mean_steps"]) for row in lines(f"{run}/ppo_log.jsonl")] for run in ("in_ppo", "done")
     )
     assert ours == theirs
+    torch.testing.assert_close(weights("in_ppo/ppo"), weights("done/ppo"), atol=1e-3, rtol=0)
+
+
+@of_ce0efe1
+def test_its_ppo_run_goes_on_without_a_warm_up_or_the_episode_advantage(stored):
+    file = Path("in_ppo/run.json")
+    text = file.read_text().replace('"ppo.warmup": 2', '"ppo.warmup": 9')
+    file.write_text(text.replace('"ppo.advantage": "state"', '"ppo.advantage": "episode"'))
+    call("train_ppo", *stored, "ppo.init=done/bc", "--out", "in_ppo")
     torch.testing.assert_close(weights("in_ppo/ppo"), weights("done/ppo"), atol=1e-3, rtol=0)
 
 

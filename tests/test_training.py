@@ -168,6 +168,7 @@ def test_a_round_labels_the_policys_own_states_in_new_games_and_then_hands_over(
             13,
         ),
         ("ppo", ["ppo.init=none", "ppo.episodes=8", "ppo.updates=12", "ppo.lr=0.003", "ppo.kl_weight=0.1"], 3),
+        ("ppo", ["ppo.init=none", "ppo.episodes=8", "ppo.updates=12", "ppo.explore=0.3", "ppo.replays=6"], 3),
     ],
 )
 def test_a_killed_trainer_resumes_to_the_same_weights_and_log(doors, stage, settings, after):

@@ -56,7 +56,7 @@ CHOICES = {
     "eqa.wording": ("question", "reworded"),
     "bc.schedule": ("one_cycle", "constant"),
     "policy.scoring": ("sum", "stems", "initials", "relative"),
-    "ppo.advantage": ("critic", "episode", "state"),
+    "ppo.advantage": ("critic", "state"),
     "ppo.keep": ("best", "last"),
 } | {f"{role}.dtype": ("auto", "float32", "bfloat16", "4bit") for role in ("vlm", "reasoner", "policy", "coder")}
 SLOTS = {

@@ -124,16 +124,15 @@ class Guarded:
     With no `frames`, for an agent that never looks, the pictures are dropped. A breach of the contract ends the run.
     """
 
-    def __init__(self, env: Any, frames: Path | None, limit: int | None = None, seed: int = 0) -> None:
-        """`limit` and `seed` cut its tasks to a `sample`."""
+    def __init__(self, env: Any, frames: Path | None, tasks: list[str] | None = None) -> None:
+        """With `tasks`, it offers those in place of its own."""
         self.env = env
         self.frames = frames
-        self.limit = limit
-        self.seed = seed
+        self.chosen = tasks
         self.threaded = getattr(env, "threaded", False)
 
     def tasks(self, split: str) -> list[str]:
-        return sample(self.env, split, self.limit, self.seed)
+        return self.chosen or sample(self.env, split, None, 0)
 
     def reset(self, task: str) -> dict[str, Any]:
         self.task = task

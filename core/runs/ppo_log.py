@@ -1,15 +1,10 @@
-"""A line of ppo_log.jsonl, what the console says of it, and going back to the last one."""
+"""A line of ppo_log.jsonl, and what the console says of it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from core.runs import records, stats
 from core.runs.play import task_type
-from policy import Choice
-
-COUNTERS = ("update", "played", "best_score", "spread")  # of a `train_ppo.TrainState`, which a checkpoint holds
-SETS = ("returns", "retries")  # of a `Choice`, which it holds as lists
 
 
 def row(report: Any, env: Any) -> dict[str, Any]:
@@ -32,11 +27,10 @@ def headline(line: dict[str, Any]) -> str:
     text = f"after {line['update']} updates: won {stats.rate(line).strip()}, sampling"
     if "validation" in line:
         text += f"; held back, greedily: {stats.rate(line['validation']).strip()}"
-    if line.get("replayed"):
-        return text
-    if line.get("samples") == 0 and line["reward"] == 0:
+    is_idle = line.get("samples") == 0 and not line.get("replayed")
+    if is_idle and line["reward"] == 0:
         text += "; no game was rewarded, so the policy had nothing to learn from"
-    elif line.get("samples") == 0:
+    elif is_idle:
         text += "; no choice did better than another, so there was nothing to learn from"
     return text
 
@@ -58,37 +52,3 @@ def verdict(log: Path, kept: int, target: Path) -> str:
         said.append(f"PPO found nothing clearly better than its start, so that is the adapter in {target}.")
         said.append(f"Its last weights are in {target}_last. Raise ppo.updates to go on.")
     return "\n".join(said)
-
-
-def counters(state: Any) -> dict[str, Any]:
-    """What a checkpoint holds of `state`. A pixel policy's wins are left out, as their frames end with the process."""
-    wins = []
-    for sample in state.wins:
-        if not sample.choice.frames:
-            choice = vars(sample.choice) | {name: list(getattr(sample.choice, name)) for name in SETS}
-            wins.append((choice, sample.taken, sample.logprob))
-    return {name: getattr(state, name) for name in COUNTERS} | {"wins": wins}
-
-
-def wins(checkpoint: Any) -> Iterator[tuple[Choice, int, float]]:
-    for choice, taken, logprob in checkpoint.counters.get("wins", []):
-        yield Choice(**choice | {name: frozenset(choice[name]) for name in SETS}), taken, logprob
-
-
-def restore(state: Any, checkpoint: Any, settings: Any) -> dict[str, Any]:
-    """Bring `state` to where the checkpoint is. Returns the log's line for the weights that are in ppo/."""
-    counters = checkpoint.counters
-    best = counters.get("best", {})
-    state.update = counters.get("update", 0)
-    state.spread = counters.get("spread", 0.0)
-    if best:
-        state.best_update = best["update"]
-        state.best_score = counters.get("best_score", [best["success_rate"]])
-
-    # A finished run's last round made no update. Given more to do, it plays that round again and makes it.
-    updates_made = checkpoint.log_path.read_text().count('"policy_loss"')
-    if updates_made < min(state.update, settings.updates):
-        state.update = updates_made
-        checkpoint.rewind(updates_made, **counters | {"update": updates_made})
-    state.played = counters.get("played", updates_made * settings.episodes)
-    return best

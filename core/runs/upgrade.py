@@ -54,15 +54,13 @@ ADDED = {
     "quest.one_moment": False,
 }
 # Keys that are gone, each with the value at which it did nothing. At another it stays, and its stage can't go on.
-REMOVED = [
-    ("ppo.subgoal_reward", 0),
-    ("ppo.failure_cost", 0),
-    ("ppo.repeat_cost", 0),
-    ("ppo.centre", True),
-    ("ppo.min_advantage", 0),
-    ("ppo.warmup", 0),
-    ("ppo.warmup", 2),  # the default, which was over after two updates
-]
+REMOVED = {
+    "ppo.subgoal_reward": 0,
+    "ppo.failure_cost": 0,
+    "ppo.repeat_cost": 0,
+    "ppo.centre": True,
+    "ppo.min_advantage": 0,
+}
 # For a stage whose entry in run.json doesn't list them.
 TRAINED = ["bc", "round*.jsonl", "ppo"]
 OUTPUTS = {
@@ -79,12 +77,15 @@ OUTPUTS = {
 
 def upgraded(stored: dict[str, Any], stage: str = "", others: Iterable[dict[str, Any]] = ()) -> dict[str, Any]:
     """An adapter's card, or the entry of a `stage` in run.json, among those of the `others`."""
-    settings = {key: value for key, value in stored["settings"].items() if (key, value) not in REMOVED}
+    settings = {key: value for key, value in stored["settings"].items() if (key, value) not in REMOVED.items()}
     had_skyboxes = any(entry["settings"].get("r2r.views") == "skybox" for entry in (stored, *others))
     if had_skyboxes and "dqa.landmarks" in settings and "dqa.doubt" not in settings:  # 0.1 cut only captions
         settings["dqa.landmarks"] = 0
     sections = {key.partition(".")[0] for key in settings}
     settings |= {key: ADDED[key] for key in ADDED if key.partition(".")[0] in sections and key not in settings}
+    settings.pop("ppo.warmup", None)  # neither this nor the next made a difference, so a run goes on without them
+    if settings.get("ppo.advantage") == "episode":
+        settings["ppo.advantage"] = "state"
     taught = settings.pop("stream.taught", None)
     if taught and settings.get("agent", "stream") == "stream":
         settings["coder.name"] = taught
