@@ -722,7 +722,7 @@ def main(run: Any = None) -> None:
     agent.perception.watch = Watch()
     state = TrainState(agent.model, settings)
     outputs = ppo_run.Outputs(run, agent, state, settings)
-    state.wins = [Sample(Choice(**choice), *rest) for choice, *rest in outputs.wins()]
+    state.wins = [Sample(Choice(**choice), taken, logprob) for choice, taken, logprob in outputs.wins()]
 
     # The method, and its outputs after each update
     with TemporaryDirectory() as frames, progress("ppo", settings.updates + 1, "rollout", state.update) as bar:
