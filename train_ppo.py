@@ -17,7 +17,7 @@ The defaults add to it, under "Beyond the paper":
 2. A rollout with little to teach goes on, and steps that would give almost no gradient are skipped.
 3. New weights replace the start only if they beat it by more than luck would. From a new adapter, set `keep="last"`.
 4. The policy leans to its start, which for a new adapter with relative scores (see `policy.Policy`) is uniform.
-5. A trained start is sure of itself even where it errs. With `explore` and `replays`, it strays, and imitates its wins.
+Off by default: with `explore` and `replays`, a start that is sure of its errors strays, and imitates its wins.
 
     python train_ppo.py                 bc/ -> ppo/, ppo_log.jsonl
     python train_ppo.py ppo.init=none   from a new adapter

@@ -57,8 +57,6 @@ ppo:
   plays: 1
   max_steps: 0
   temperature: 1.0
-  explore: 0.0
-  replays: 0
   advantage: critic
   gamma: 0.99
   epochs: 2

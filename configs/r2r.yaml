@@ -14,5 +14,5 @@ policy:               # one growing transcript
   retry: ""
   here: ""
 bc: {repeats: 1, thinned: 0.0, transcripts: true}
-ppo: {max_steps: 0, explore: 0.0, replays: 0}
+ppo: {max_steps: 0}
 dqa: {landmarks: 2}
