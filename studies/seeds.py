@@ -44,7 +44,7 @@ def curves(logs: dict[str, list[Log]], file: Path) -> None:
     sampled.set(title="rollouts, sampled", ylabel="success, %", ylim=(-3, 103))
     greedy.set(title="validation, greedy")
     page.supxlabel("updates. A line is the mean of its n seeds, and the band their range", size="medium")
-    sampled.legend(loc="lower right", frameon=False)
+    sampled.legend(frameon=False)
     common.save(page, file)
 
 
