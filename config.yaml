@@ -131,7 +131,7 @@ ppo:
   temperature: 0.5      # divides the scores, in the rollout and in the update alike
   explore: 0.0          # the share of steps at which each first word of an action is as likely as another
   replays: 0            # steps of won games that are imitated after each update, the least likely most often.
-                        # For goals in words that the start has never met, try explore=0.3 with replays=32
+                        # For goals in words that the start has never met, try explore=0.3 replays=32 keep=last
   advantage: state      # against what a step is measured: critic (the paper's, with GAE) | state (the mean of its task's
                         # plays, for the whole episode and from its scene on)
   gamma: 0.9
