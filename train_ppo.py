@@ -559,10 +559,10 @@ def any_kind(choice: Choice, logprobs: Tensor) -> Tensor:
 
 
 def imitate_wins(actor: Policy, state: TrainState, games: list[Game], settings: Settings, rng: torch.Generator) -> int:
-    """Self-imitation (Oh et al., 2018): clones some steps of the best win of each task so far. Returns how many.
+    """Self-imitation (Oh et al., 2018): keeps each task's best win in `games`, and clones some of all kept steps.
 
     One clipped step cannot make an all but impossible action the likeliest. So the least likely are drawn most often,
-    and the rest now and then, lest that action be learned for every state.
+    and the rest now and then, lest that action be learned for every state. Returns how many were drawn.
     """
     wins = sorted((game for game in games if game.won), key=lambda game: game.earned(settings.gamma))
     for game in {game.task: game for game in wins}.values():

@@ -81,8 +81,8 @@ ABOVE_ZERO = re.compile(
     r"|vlm\.tiles|served\.concurrency|(alfworld|r2r)\.(max_steps|turn|fov)|policy\.done|bc\.(round_\w+|save_every)"
     r"|ppo\.(updates|episodes|plays|minibatch|clip|target_kl|certain|temperature)"
 )
-SHARES = ("alfworld.train_human", "alfworld.train_admissible", "collect.slips", "bc.thinned")
-AT_MOST = dict.fromkeys(("ppo.gamma", "ppo.gae_lambda", "ppo.certain", "ppo.explore", *SHARES), 1) | {"vlm.tiles": 8}
+SHARES = ("alfworld.train_human", "alfworld.train_admissible", "collect.slips", "bc.thinned", "ppo.explore")
+AT_MOST = dict.fromkeys(("ppo.gamma", "ppo.gae_lambda", "ppo.certain", *SHARES), 1) | {"vlm.tiles": 8}
 
 
 class Config(dict[str, Any]):
