@@ -78,7 +78,7 @@ class Settings:
     anneal: bool = True  # lower it in a straight line to zero
     clip: float = 0.2  # epsilon of equation 7
     entropy_weight: float = 0.0
-    kl_weight: float = 0.3  # of the KL from the starting policy; see `lean_to_start`
+    kl_weight: float = 0.1  # of the KL from the starting policy; see `lean_to_start`
     target_kl: float = 0.3  # an update stops once it is this far from the policy that played
     max_grad_norm: float = 0.5
     certain: float = 0.95  # with no critic, a step whose action was likelier than this is skipped
