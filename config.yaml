@@ -138,7 +138,7 @@ ppo:
   epochs: 1             # passes over a rollout
   minibatch: 8          # samples in one gradient step
   lr: 2.0e-4
-  anneal: true          # lower it in a straight line to zero
+  anneal: true          # lower it, and kl_weight, in a straight line to zero
   clip: 0.2
   entropy_weight: 0.0
   kl_weight: 0.0        # of the KL from the starting policy

@@ -75,10 +75,10 @@ class Settings:
     epochs: int = 1  # passes over a rollout
     minibatch: int = 8  # samples in one gradient step
     lr: float = 2e-4
-    anneal: bool = True  # lower it in a straight line to zero
+    anneal: bool = True  # lower it, and kl_weight, in a straight line to zero
     clip: float = 0.2  # epsilon of equation 7
     entropy_weight: float = 0.0
-    kl_weight: float = 0.1  # of the KL from the starting policy; see `lean_to_start`
+    kl_weight: float = 0.3  # of the KL from the starting policy; see `lean_to_start`
     target_kl: float = 0.3  # an update stops once it is this far from the policy that played
     max_grad_norm: float = 0.5
     certain: float = 0.95  # with no critic, a step whose action was likelier than this is skipped
@@ -383,8 +383,8 @@ def learn(
     # b_ is the batch, and mb_ a minibatch.
     b_samples = [sample for game in games for sample in game.samples if not sample.explored]
     figures = rollout_figures(games, b_samples, settings)
-    figures["lr"] = settings.lr * (1 - state.update / settings.updates if settings.anneal else 1)
-    state.optimizer.param_groups[0]["lr"] = figures["lr"]
+    remaining = 1 - state.update / settings.updates if settings.anneal else 1
+    state.optimizer.param_groups[0]["lr"] = figures["lr"] = settings.lr * remaining
 
     # The policy stands still while a critic warms up, and after a rollout with no reward.
     uses_critic = settings.advantage == "critic"
@@ -406,7 +406,7 @@ def learn(
             for sample in mb_samples:
                 sample.logprobs = logprobs[sample.choice]
     if settings.kl_weight:
-        lean_to_start(actor, state, b_samples, settings)
+        lean_to_start(actor, state, b_samples, settings.kl_weight * remaining, settings.temperature)
 
     measured: dict[str, list[float]] = defaultdict(list)
     for mb_samples in chain(*epochs):
@@ -656,17 +656,17 @@ def is_beyond_luck(gains: Sequence[float]) -> bool:
     return chance <= 0.05 and sum(gains) > 0
 
 
-def lean_to_start(actor: Policy, state: TrainState, samples: list[Sample], settings: Settings) -> None:
+def lean_to_start(actor: Policy, state: TrainState, samples: list[Sample], weight: float, temperature: float) -> None:
     """An action that has become rarer than it was at the start gains advantage, and so goes on being tried.
 
     On average that is the gradient of the KL from the start. As a term of the loss it would miss the skipped steps.
     """
     unread = [sample for sample in samples if sample.choice not in state.start_logprobs]
     with policy.with_weights(actor.model, state.start):
-        state.start_logprobs |= all_logprobs(actor, unread, settings.temperature)
+        state.start_logprobs |= all_logprobs(actor, unread, temperature)
     for sample in samples:
         drift = sample.logprobs - state.start_logprobs[sample.choice]  # [candidates]
-        sample.advantage -= settings.kl_weight * (drift[sample.taken] - sample.logprobs.exp() @ drift).item()
+        sample.advantage -= weight * (drift[sample.taken] - sample.logprobs.exp() @ drift).item()
 
 
 # The script: the command line and the run folder
