@@ -337,6 +337,19 @@ def test_the_learning_rate_may_fall_to_zero(anneal, rate):
     assert (snapshot(actor) - before).abs().max().item() == pytest.approx(rate, rel=0.01)  # Adam's first step
 
 
+def test_the_kls_weight_falls_with_the_learning_rate():
+    def advantages(**changes):
+        actor = tiny()
+        settings = changed(ONE_STEP, updates=4, **changes)
+        state, games = rollout(actor, settings)
+        state.start = [weight + 0.1 for weight in state.start]
+        state.update = 3
+        train_ppo.learn(actor, state, games, settings)
+        return [sample.advantage for game in games for sample in game.samples]
+
+    assert advantages(kl_weight=4) == advantages(kl_weight=1, anneal=False) != advantages(kl_weight=4, anneal=False)
+
+
 @pytest.mark.parametrize("dtype", ["auto", "bfloat16"])
 @pytest.mark.parametrize("batch", [1, 3])
 def test_first_ppo_ratio_is_one(doors, dtype, batch):
@@ -493,12 +506,11 @@ def test_a_rollout_in_which_no_plays_disagree_ends_all_the_same():
 
 def test_leaning_to_the_start_is_on_average_the_gradient_of_the_kl_from_it():
     actor = tiny()
-    settings = Settings(kl_weight=0.7)
     logits = torch.tensor([2.0, 0.0, -1.0], requires_grad=True)
     logprobs = logits.log_softmax(0)
     choice = Choice("Goal:", ("wait", "open red", "open blue"))
     samples = [Sample(choice, taken, logprobs=logprobs.detach()) for taken in range(3)]
-    train_ppo.lean_to_start(actor, TrainState(actor.model, settings), samples, settings)
+    train_ppo.lean_to_start(actor, TrainState(actor.model, Settings()), samples, 0.7, temperature=1)
 
     advantages = torch.tensor([sample.advantage for sample in samples])
     (sampled,) = torch.autograd.grad(logprobs.exp() @ advantages, logits, retain_graph=True)
