@@ -384,7 +384,8 @@ def learn(
     b_samples = [sample for game in games for sample in game.samples if not sample.explored]
     figures = rollout_figures(games, b_samples, settings)
     remaining = 1 - state.update / settings.updates if settings.anneal else 1
-    state.optimizer.param_groups[0]["lr"] = figures["lr"] = settings.lr * remaining
+    figures["lr"] = settings.lr * remaining
+    state.optimizer.param_groups[0]["lr"] = figures["lr"]
 
     # The policy stands still while a critic warms up, and after a rollout with no reward.
     uses_critic = settings.advantage == "critic"
